@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+#
+# The modules are described by Kbuild, everything else by the build.mk of its
+# directory. Sources are found by wildcard, and all output goes under $(O).
+# `make help` lists the goals; docs/testing.md explains them.
+
+VERSION := 0.1.0
+
+O ?= build
+KVER ?= $(shell uname -r)
+KDIR ?= /lib/modules/$(KVER)/build
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+UDEVDIR ?= /lib/udev/rules.d
+
+.PHONY: all clean help
+all: modules lib tools
+
+include scripts/rules.mk
+include scripts/modules.mk
+include userlib/build.mk tools/build.mk examples/build.mk selftests/build.mk
+include scripts/install.mk
+-include bench/build.mk scripts/lint.mk
+
+.PHONY: demo
+demo:
+	@scripts/guest scripts/demo
+
+clean:
+	rm -rf $(O)
+
+help:
+	@echo 'all (modules, lib, tools), examples    [KVER=release | KDIR=tree] [O=build]'
+	@echo 'install, uninstall                     [DESTDIR=] [PREFIX=/usr/local]'
+	@echo 'demo                                   hash a real tree in a guest'
+	@echo "test, test-debug                       [KERNELS=6.12] [CPUS=2] [TESTS='ring/*']"
+	@echo "bench, bench-native                    [BENCH='nop read'] [QUICK=1]"
+	@echo 'lint, format, clean'
+
+-include $(call find,$(O)/obj $(O)/chaos,*.d)

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Each AREA/NAME_test.c (or .cc) is a kselftest program, linked with the other C
+# files of its directory and of lib/. Those of go/ are built a second time, as
+# NAME_test-chaos, against the library that injects delays and faults.
+# AREA/NAME_test.sh is a shell test that prints TAP.
+
+KERNELS ?= 6.1 6.12
+CPUS ?= 1 2 4
+TESTS ?= *
+
+test_sources := $(wildcard selftests/*/*_test.c selftests/*/*_test.cc)
+test_helpers = $(filter-out %_test.c,$(sort $(wildcard $(dir $(1))*.c selftests/lib/*.c)))
+chaos_sources := $(filter selftests/go/%,$(test_sources))
+test_programs := $(addprefix $(O)/,$(basename $(test_sources)) \
+	$(addsuffix -chaos,$(basename $(chaos_sources))))
+
+$(foreach src,$(test_sources),$(call program,$(O)/$(basename $(src)), \
+	$(src) $(call test_helpers,$(src)),$(libgmpuser)))
+$(foreach src,$(chaos_sources),$(call program,$(O)/$(basename $(src))-chaos, \
+	$(src) $(call test_helpers,$(src)),$(libgmpuser_chaos),chaos))
+
+# Debian ships the harness only inside the kernel's source.
+harness := $(O)/kselftest/kselftest_harness.h
+$(harness):
+	@mkdir -p $(@D) && src=$$(scripts/kernel source)/tools/testing/selftests && \
+		cp $$src/kselftest.h $$src/kselftest_harness.h $(@D)
+
+cflags-selftests += -isystem $(O)/kselftest -Iselftests -Iselftests/lib -Iuserlib
+selftest_files := $(wildcard selftests/*/*.c selftests/*/*.cc)
+$(call objects,$(selftest_files)) $(call objects,$(selftest_files),chaos): | $(harness)
+
+.PHONY: selftests list-tests test test-debug
+selftests: $(test_programs)
+
+list-tests:
+	@printf "%s\n" $(sort $(test_programs:$(O)/selftests/%=%) \
+		$(patsubst selftests/%,%,$(wildcard selftests/*/*_test.sh)))
+
+test:
+	@scripts/test --kernels '$(KERNELS)' --cpus '$(CPUS)' --tests '$(TESTS)'
+
+test-debug:
+	@scripts/test --kernels debug --tests '$(TESTS)' \
+		--cpus '$(if $(filter file,$(origin CPUS)),2,$(CPUS))'
