@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+
+ccflags-y := -I$(src)/uapi -I$(src)/kmod -Werror
+
+obj-m := gmpsched.o
+gmpsched-y := $(addprefix kmod/, main.o dev.o sched.o handoff.o hook.o quota.o stat.o)
+
+include $(addprefix $(src)/kmod/, $(addsuffix /Kbuild.mk, kthread ring go pstate))
+
+ifeq ($(GMP_SELFTESTS),1)
+obj-m += $(patsubst $(src)/%.c,%.o,$(filter-out %.mod.c,$(wildcard $(src)/selftests/modules/*.c)))
+endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Everything that differs between the kernels we support, and the kernels we
+ * do not. The wrappers have names of our own, so a backport cannot collide.
+ */
+#ifndef GMP_COMPAT_H
+#define GMP_COMPAT_H
+
+#include <linux/fs.h>
+#include <linux/mm.h>
+#include <linux/sched.h>
+#include <linux/uio.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "gmpsched needs Linux 6.1 or later"
+#endif
+#ifdef CONFIG_PREEMPT_RT
+#error "gmpsched cannot run on PREEMPT_RT: it wakes and signals threads from hard interrupts"
+#endif
+#ifndef CONFIG_TRACEPOINTS
+#error "gmpsched needs CONFIG_TRACEPOINTS: it sees threads block through sched_switch"
+#endif
+#ifndef CONFIG_64BIT
+#error "gmpsched needs a 64-bit kernel: run queues hold 64-bit atomic words"
+#endif
+
+/* For the task being switched out: has it left the run queue, or was it preempted? */
+static inline bool gmp_task_sleeps(struct task_struct *task)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+	return !task_is_runnable(task);
+#else
+	return !task->on_rq;
+#endif
+}
+
+static inline void gmp_vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+	vm_flags_set(vma, flags);
+#else
+	vma->vm_flags |= flags;
+#endif
+}
+
+/* vfs_iter_write() under freeze protection, which must be taken exactly once. */
+static inline ssize_t gmp_iter_write(struct file *file, struct iov_iter *iter, loff_t *pos,
+				     rwf_t flags)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
+	return vfs_iter_write(file, iter, pos, flags);
+#else
+	ssize_t ret;
+
+	file_start_write(file);
+	ret = vfs_iter_write(file, iter, pos, flags);
+	file_end_write(file);
+	return ret;
+#endif
+}
+
+#endif

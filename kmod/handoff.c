@@ -1,0 +1,502 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Who holds a P.
+ *
+ * Every change that could leave work waiting beside a free P ends in dispatch(),
+ * which pairs free Ps with parked Ms. A P is free when it is idle, or in syscall:
+ * lent by an M that has blocked. Lending and reclaiming are one compare-and-swap
+ * each, from the switch hook, so a block that delays nobody wakes nobody.
+ * Everything else happens under the scheduler's lock.
+ *
+ * Two kinds of M are parked. A spare has no G, and is woken to look for one. A
+ * ready M has a G that no other thread may run: it was preempted, or is locked
+ * to it.
+ */
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+
+#include "sched.h"
+
+/* A spare that nobody has needed for this long leaves. */
+#define SPARE_TIMEOUT (5 * HZ)
+
+/*
+ * Each turn given to a new G may end with one more thread parked, so the longer
+ * the ready list, the more turns it gets in between; up to this many.
+ */
+#define MAX_OWED 8U
+
+static bool is_wakeable(u32 status)
+{
+	return GMP_STATE(status) == GMP_P_IDLE || GMP_STATE(status) == GMP_P_SYSCALL;
+}
+
+/* Fully ordered if it succeeds: this is the fence that <gmpsched/shared.h> asks for. */
+static bool p_move(struct gmp_p *p, u32 from, u32 to)
+{
+	struct gmp_shared *sh = p->sched->shared;
+	int change = is_wakeable(to) - is_wakeable(from);
+
+	if (gmp_state_move(GMP_P_GRAPH, &p->status, from, to, GMP_MOVE_CONTENDED, &sh->refused))
+		return false;
+	WRITE_ONCE(p->shared->status, GMP_STATE(to));
+	WRITE_ONCE(p->shared->brisk, 0);
+	if (change)
+		gmp_add32(&sh->nr_wakeable, change);
+	return true;
+}
+
+/* Makes a free P idle, retaking it if it is lent. Only the lock's holder moves an idle P. */
+static bool p_retake(struct gmp_p *p)
+{
+	u32 status = READ_ONCE(p->status);
+
+	lockdep_assert_held(&p->sched->lock);
+	if (GMP_STATE(status) != GMP_P_SYSCALL)
+		return status == GMP_P_IDLE;
+	if (!p_move(p, status, GMP_P_IDLE))
+		return false;
+	WRITE_ONCE(p->handoffs, p->handoffs + 1);
+	return true;
+}
+
+static bool p_is(const struct gmp_p *p, enum gmp_p_status status)
+{
+	return GMP_STATE(READ_ONCE(p->status)) == status && !p->offline;
+}
+
+/*
+ * Chooses a free P: @near, else an idle one away from the waker, who is likely
+ * to go on running, else whatever there is. Retaking comes last because the
+ * blocked M may want its P back in a moment.
+ */
+static struct gmp_p *p_choose(struct gmp_sched *s, struct gmp_p *near)
+{
+	struct gmp_p *p, *here = NULL, *lent = NULL;
+
+	if (near && (p_is(near, GMP_P_IDLE) || p_is(near, GMP_P_SYSCALL)))
+		return near;
+	gmp_for_each_p(p, s) {
+		if (p_is(p, GMP_P_IDLE)) {
+			if (READ_ONCE(p->cpu) != smp_processor_id())
+				return p;
+			here = p;
+		} else if (p_is(p, GMP_P_SYSCALL)) {
+			lent = p;
+		}
+	}
+	return here ?: lent;
+}
+
+static struct gmp_m *spare_for(struct gmp_p *p)
+{
+	struct gmp_sched *s = p->sched;
+
+	if (!s->nr_spares)
+		return NULL;
+	while (list_empty(&p->spares))
+		p = &s->p[(p->id + 1) % s->nr_procs];
+	return list_first_entry(&p->spares, struct gmp_m, parked);
+}
+
+static unsigned int sched_min_ms(const struct gmp_sched *s)
+{
+	return s->ops->resident ? s->nr_live : 1;
+}
+
+/* For the keeper: one spare stands by at all times, so a handoff never waits for a fork. */
+bool gmp_sched_wants_m(struct gmp_sched *s)
+{
+	unsigned int nr_ms = READ_ONCE(s->nr_ms);
+
+	if (nr_ms >= s->max_ms)
+		return false;
+	return nr_ms - READ_ONCE(s->nr_dismissed) < sched_min_ms(s) ||
+	       !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_new));
+}
+
+static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
+{
+	struct gmp_sched *s = m->sched;
+	enum gmp_m_state was = m->state;
+
+	lockdep_assert_held(&s->lock);
+	list_del_init(&m->parked);
+	if (state == GMP_M_SPARE)
+		list_add(&m->parked, &m->p->spares);
+	else if (state == GMP_M_READY)
+		list_add_tail(&m->parked, &s->ready);
+
+	WRITE_ONCE(s->nr_spares, s->nr_spares + (state == GMP_M_SPARE) - (was == GMP_M_SPARE));
+	WRITE_ONCE(s->nr_new, s->nr_new - (was == GMP_M_NEW));
+	if (state == GMP_M_READY || was == GMP_M_READY) {
+		WRITE_ONCE(s->nr_ready, s->nr_ready + (state == GMP_M_READY ? 1 : -1));
+		WRITE_ONCE(s->shared->nr_ready, s->nr_ready);
+	}
+	/* Pairs with m_is_busy(): a parked M that sees this also sees its P. */
+	smp_store_release(&m->state, state);
+}
+
+static bool m_is_busy(const struct gmp_m *m)
+{
+	/* Pairs with m_set_state(). */
+	return smp_load_acquire(&m->state) == GMP_M_BUSY;
+}
+
+/* Gives the idle @p to @m. */
+static void m_take(struct gmp_m *m, struct gmp_p *p)
+{
+	WRITE_ONCE(m->p, p);
+	WARN_ON_ONCE(!p_move(p, GMP_P_IDLE, GMP_OWNED(GMP_P_RUNNING, m->id)));
+	WRITE_ONCE(m->shared->p, p->id + 1);
+}
+
+static void m_release(struct gmp_m *m)
+{
+	struct gmp_p *p = m->p;
+
+	lockdep_assert_held(&m->sched->lock);
+	WRITE_ONCE(m->shared->p, 0);
+	if (gmp_m_holds(m))
+		p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_P_IDLE);
+	else if (READ_ONCE(p->status) == GMP_OWNED(GMP_P_SYSCALL, m->id))
+		p_move(p, GMP_OWNED(GMP_P_SYSCALL, m->id), GMP_P_IDLE);
+	if (p->offline)
+		p_move(p, GMP_P_IDLE, GMP_P_DEAD);
+}
+
+/* Who gets @p: a spare if new work waits and it is its turn, else the longest-ready M. */
+static struct gmp_m *m_choose(struct gmp_p *p, bool new_work)
+{
+	struct gmp_m *ready = list_first_entry_or_null(&p->sched->ready, struct gmp_m, parked);
+
+	if (!new_work || (ready && p->owed))
+		return ready;
+	return spare_for(p) ?: ready;
+}
+
+/* @leaving: the caller is about to sleep, so its CPU is the best place for the next M. */
+static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
+{
+	struct gmp_shared *sh = s->shared;
+	bool new_work = !READ_ONCE(sh->nr_spinning) && gmp_work_waits(sh, s->nr_procs);
+
+	lockdep_assert_held(&s->lock);
+	while (new_work || s->nr_ready) {
+		struct gmp_p *p = p_choose(s, near);
+		struct gmp_m *m;
+
+		if (!p)
+			break;
+		m = m_choose(p, new_work);
+		if (!m) {
+			/* The next M to park, new or old, comes through here again. */
+			if (s->nr_ms >= s->max_ms || READ_ONCE(s->keeper_failed))
+				WRITE_ONCE(s->capped, s->capped + 1);
+			break;
+		}
+		if (!p_retake(p))
+			continue; /* its M has just come back */
+
+		if (m->state == GMP_M_SPARE) {
+			/* One searcher is enough: it wakes the next if it finds more. */
+			new_work = false;
+			WRITE_ONCE(m->shared->spinning, 1);
+			gmp_add32(&sh->nr_spinning, 1);
+			p->owed = clamp(s->nr_ready / s->nr_procs / 2, 1U, MAX_OWED);
+		} else if (p->owed) {
+			p->owed--;
+		}
+		m_take(m, p);
+		m_set_state(m, GMP_M_BUSY);
+		if (leaving)
+			wake_up_interruptible_sync(&m->wait);
+		else
+			wake_up_interruptible(&m->wait);
+		leaving = false;
+	}
+	if (gmp_sched_wants_m(s))
+		wake_up(&s->keeper);
+}
+
+/*
+ * Puts a free P, @near if possible, to work if there is any. The caller has
+ * published the work and fenced. Any context but the switch hook.
+ */
+void gmp_sched_wake(struct gmp_sched *s, struct gmp_p *near)
+{
+	unsigned long flags;
+
+	if (!gmp_wants_p(s->shared) && !READ_ONCE(s->nr_ready))
+		return;
+	spin_lock_irqsave(&s->lock, flags);
+	dispatch(s, near, false);
+	spin_unlock_irqrestore(&s->lock, flags);
+}
+
+/* Raises a GMP_EV_WORK event on @p, and sees to it that some M will look. */
+void gmp_p_notify(struct gmp_p *p, u32 event)
+{
+	if (!(gmp_or32(&p->shared->events, event) & event))
+		gmp_sched_wake(p->sched, p);
+}
+
+static void p_retake_irq(struct irq_work *work)
+{
+	struct gmp_p *p = container_of(work, struct gmp_p, retake);
+
+	gmp_sched_wake(p->sched, p);
+}
+
+/*
+ * @m is in a G's own code and cannot go on for now: its P is free for the taking.
+ * On @m's CPU with interrupts off, perhaps under the run queue lock.
+ */
+void gmp_m_lend(struct gmp_m *m)
+{
+	struct gmp_sched *s = m->sched;
+	struct gmp_p *p = gmp_m_holds(m);
+
+	if (!p)
+		return;
+	WRITE_ONCE(m->shared->p, 0);
+	m->lent = p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_OWNED(GMP_P_SYSCALL, m->id));
+	if (READ_ONCE(s->nr_ready) ||
+	    (!READ_ONCE(s->shared->nr_spinning) && gmp_work_waits(s->shared, s->nr_procs)))
+		irq_work_queue(&p->retake);
+}
+
+/* Undoes gmp_m_lend(), if nobody took the P. Same context. */
+void gmp_m_reclaim(struct gmp_m *m)
+{
+	struct gmp_p *p = READ_ONCE(m->p);
+
+	if (!m->lent)
+		return;
+	m->lent = false;
+	if (p_move(p, GMP_OWNED(GMP_P_SYSCALL, m->id), GMP_OWNED(GMP_P_RUNNING, m->id)))
+		WRITE_ONCE(m->shared->p, p->id + 1);
+}
+
+/* @m is running without a P: takes a free one, if there is one. On @m's CPU. */
+bool gmp_m_acquire(struct gmp_m *m)
+{
+	struct gmp_sched *s = m->sched;
+	unsigned long flags;
+	struct gmp_p *p;
+
+	if (!READ_ONCE(s->shared->nr_wakeable))
+		return false;
+	spin_lock_irqsave(&s->lock, flags);
+	gmp_m_reclaim(m);
+	if (m->state == GMP_M_BUSY && !gmp_m_holds(m)) {
+		p = p_choose(s, m->p);
+		if (p && p_retake(p))
+			m_take(m, p);
+	}
+	spin_unlock_irqrestore(&s->lock, flags);
+	return gmp_m_holds(m);
+}
+
+/* Could the scheduler do without this spare, and not ask the keeper for another at once? */
+static bool m_is_surplus(const struct gmp_m *m)
+{
+	const struct gmp_sched *s = m->sched;
+
+	if (s->nr_ms - s->nr_dismissed <= sched_min_ms(s) || s->nr_spares < 2)
+		return false;
+	return !s->ops->resident || !p_is(m->p, GMP_P_IDLE) || !list_is_singular(&m->p->spares);
+}
+
+static void m_dismiss(struct gmp_m *m)
+{
+	if (m->dismissed)
+		return;
+	WRITE_ONCE(m->dismissed, true);
+	WRITE_ONCE(m->sched->nr_dismissed, m->sched->nr_dismissed + 1);
+	m_set_state(m, GMP_M_BUSY);
+	wake_up_interruptible(&m->wait);
+}
+
+/* Lets go of any P and sleeps in @state until given one. Enters locked, returns unlocked. */
+static int m_wait(struct gmp_m *m, enum gmp_m_state state) __releases(&m->sched->lock)
+{
+	struct gmp_sched *s = m->sched;
+	long timeout = MAX_SCHEDULE_TIMEOUT;
+	bool first = m->state == GMP_M_NEW;
+
+	m_release(m);
+	if (!m->dismissed)
+		m_set_state(m, state);
+	/*
+	 * Pairs with the full barrier in gmp_m_lend(): either it sees us on the
+	 * ready list or we see its P. Without both, we would wait beside a free P.
+	 */
+	smp_mb();
+	dispatch(s, m->p, true);
+	if (state == GMP_M_SPARE && s->nr_ms > sched_min_ms(s))
+		timeout = SPARE_TIMEOUT;
+	spin_unlock_irq(&s->lock);
+	if (first)
+		wake_up(&s->keeper);
+
+	for (;;) {
+		long left = wait_event_interruptible_timeout(m->wait, m_is_busy(m), timeout);
+		bool interrupted = false;
+
+		if (left > 0)
+			break;
+		spin_lock_irq(&s->lock);
+		if (m->state != GMP_M_BUSY && left < 0) {
+			m_set_state(m, GMP_M_BUSY);
+			interrupted = true;
+		} else if (m->state == GMP_M_SPARE && m_is_surplus(m)) {
+			m_dismiss(m);
+		}
+		spin_unlock_irq(&s->lock);
+		if (interrupted)
+			return -EINTR;
+		timeout = MAX_SCHEDULE_TIMEOUT;
+	}
+	return READ_ONCE(m->dismissed) && !gmp_m_holds(m) ? -ECANCELED : 0;
+}
+
+/*
+ * Parks the calling M, which is not spinning, as a spare.
+ *
+ * Returns 0 when it has a P and is spinning; -EINTR on a signal, with no P; or
+ * -ECANCELED if it is dismissed and must call gmp_m_remove().
+ */
+int gmp_m_park(struct gmp_m *m)
+{
+	spin_lock_irq(&m->sched->lock);
+	/* It parks beside ready Ms to give them a turn, not to win the P straight back. */
+	if (gmp_m_holds(m))
+		m->p->owed = max(m->p->owed, 1U);
+	return m_wait(m, GMP_M_SPARE);
+}
+
+/* Parks the calling M with its G, behind whatever else waits. Returns as gmp_m_park(). */
+int gmp_m_yield(struct gmp_m *m, bool preempted)
+{
+	struct gmp_sched *s = m->sched;
+
+	spin_lock_irq(&s->lock);
+	if (preempted)
+		WRITE_ONCE(m->p->preempts, m->p->preempts + 1);
+	if (!s->nr_ready && gmp_m_holds(m))
+		m->p->owed = 0; /* it would be owed to ourselves */
+	return m_wait(m, GMP_M_READY);
+}
+
+/* Tells every M to leave. Parked ones wake; busy ones find out when they next look. */
+void gmp_sched_dismiss(struct gmp_sched *s)
+{
+	struct gmp_m *m;
+
+	spin_lock_irq(&s->lock);
+	list_for_each_entry(m, &s->ms, node)
+		m_dismiss(m);
+	spin_unlock_irq(&s->lock);
+}
+
+/* Gives a zeroed M an id below max_ms, and the P that most needs a spare. May sleep. */
+int gmp_m_init(struct gmp_m *m, struct gmp_sched *s)
+{
+	int id = ida_alloc_max(&s->m_ids, s->max_ms - 1, GFP_KERNEL);
+	struct gmp_p *p;
+
+	if (id < 0)
+		return id == -ENOSPC ? -EAGAIN : id;
+	m->id = id;
+	m->sched = s;
+	m->state = GMP_M_NEW;
+	INIT_LIST_HEAD(&m->parked);
+	init_waitqueue_head(&m->wait);
+
+	/* Ids are dense, so dealing them round the live Ps gives each its own first. */
+	spin_lock_irq(&s->lock);
+	id %= max(s->nr_live, 1U);
+	m->p = s->p;
+	gmp_for_each_p(p, s) {
+		if (!p->offline && !id--)
+			m->p = p;
+	}
+	spin_unlock_irq(&s->lock);
+	gmp_sched_get(s);
+	return 0;
+}
+
+/* Makes @task this M. Its first act must be to park. */
+void gmp_m_add(struct gmp_m *m, struct task_struct *task, struct gmp_m_shared *shared)
+{
+	struct gmp_sched *s = m->sched;
+
+	m->task = get_task_struct(task);
+	m->shared = shared;
+	memset(shared, 0, sizeof(*shared));
+
+	spin_lock_irq(&s->lock);
+	list_add_tail(&m->node, &s->ms);
+	WRITE_ONCE(s->nr_ms, s->nr_ms + 1);
+	WRITE_ONCE(s->nr_new, s->nr_new + 1);
+	spin_unlock_irq(&s->lock);
+	gmp_hook_watch(m);
+}
+
+/* Takes an M that is not parked out of the scheduler, and passes on its P. */
+void gmp_m_remove(struct gmp_m *m)
+{
+	struct gmp_sched *s = m->sched;
+
+	gmp_hook_unwatch(m);
+	spin_lock_irq(&s->lock);
+	m_set_state(m, GMP_M_BUSY);
+	m_release(m);
+	list_del(&m->node);
+	WRITE_ONCE(s->nr_ms, s->nr_ms - 1);
+	WRITE_ONCE(s->nr_dismissed, s->nr_dismissed - m->dismissed);
+	ida_free(&s->m_ids, m->id);
+	dispatch(s, m->p, false);
+	spin_unlock_irq(&s->lock);
+	wake_up(&s->keeper);
+}
+
+/* Undoes gmp_m_init(). If @m was ever added, its memory must outlive a grace period. */
+void gmp_m_destroy(struct gmp_m *m)
+{
+	if (m->task)
+		put_task_struct(m->task);
+	else
+		ida_free(&m->sched->m_ids, m->id);
+	gmp_sched_put(m->sched);
+}
+
+void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id, int cpu)
+{
+	p->sched = s;
+	p->shared = &s->shared->p[id];
+	p->id = id;
+	p->cpu = cpu;
+	p->offline = true;
+	INIT_LIST_HEAD(&p->spares);
+	p->retake = IRQ_WORK_INIT_HARD(p_retake_irq);
+}
+
+/* A dead P's queue needs no moving: thieves and gmp_work_waits() look at every P. */
+void gmp_p_set_online(struct gmp_p *p, bool online)
+{
+	struct gmp_sched *s = p->sched;
+
+	spin_lock_irq(&s->lock);
+	if (p->offline == online) {
+		WRITE_ONCE(p->offline, !online);
+		WRITE_ONCE(s->nr_live, s->nr_live + (online ? 1 : -1));
+		if (online)
+			p_move(p, GMP_P_DEAD, GMP_P_IDLE);
+		else if (p_retake(p))
+			p_move(p, GMP_P_IDLE, GMP_P_DEAD);
+		dispatch(s, NULL, false);
+	}
+	spin_unlock_irq(&s->lock);
+}

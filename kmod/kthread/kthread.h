@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Schedulers whose Gs are kernel code and whose Ms are pinned kthreads: what the
+ * root scheduler and every ring have in common. Field tags are as in sched.h.
+ *
+ * A kernel G has no stack. It is a function that is called again until it is
+ * done, so one that waits or takes a turn costs no thread.
+ */
+#ifndef GMP_KTHREAD_H
+#define GMP_KTHREAD_H
+
+#include "sched.h"
+
+/* What <gmpsched/work.h> needs. Timers and wait queues ready Gs from interrupts. */
+struct gmp_lock {
+	spinlock_t lock; /* nests inside nothing of ours */
+	unsigned long flags;
+};
+
+static inline void gmp_lock(struct gmp_lock *l) __acquires(&l->lock)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&l->lock, flags);
+	l->flags = flags;
+}
+
+static inline void gmp_unlock(struct gmp_lock *l) __releases(&l->lock)
+{
+	spin_unlock_irqrestore(&l->lock, l->flags);
+}
+
+#define gmp_relax() cpu_relax()
+
+#include <gmpsched/work.h>
+
+/* The first member of each use's own G. */
+struct gmp_g {
+	struct gmp_link link;
+	u32 status; /* G: enum gmp_g_status */
+	u32 permit; /* see gmp_g_ready() */
+};
+
+enum gmp_step {
+	GMP_STEP_DONE,
+	GMP_STEP_YIELD, /* call again once others have had a turn */
+	GMP_STEP_WAIT, /* call again after gmp_g_ready() */
+};
+
+struct gmp_worker {
+	struct gmp_m m;
+	struct gmp_m_shared shared;
+	struct gmp_g *curg; /* M: NULL between Gs */
+	struct work_struct reap;
+	struct rcu_head rcu;
+};
+
+struct gmp_ksched;
+
+/* A P's free Gs, for the M that holds it. */
+struct gmp_g_cache {
+	struct gmp_list list;
+} ____cacheline_aligned;
+
+struct gmp_ksched_ops {
+	/* Runs one step of @g. It may block, and so lose the P. */
+	enum gmp_step (*run)(struct gmp_worker *w, struct gmp_g *g);
+	/* @g is dead; the scheduler frees it next. Must not sleep. */
+	void (*finish)(struct gmp_worker *w, struct gmp_g *g);
+	/* Optional. A new kthread's first act, and its last if the first returned 0. */
+	int (*start)(struct gmp_worker *w);
+	void (*stop)(struct gmp_worker *w);
+};
+
+struct gmp_ksched {
+	struct gmp_sched sched;
+	const struct gmp_ksched_ops *ops; /* C */
+	struct kmem_cache *slab; /* C: of the use's own G */
+	struct gmp_g_cache *gfree; /* C: one for each P */
+	struct task_struct __rcu *keeper; /* its CPU mask bounds the Ms' */
+	struct gmp_work work;
+
+	struct gmp_lock pool_lock ____cacheline_aligned;
+	struct gmp_list pool; /* pool_lock: free Gs on their way back to producers */
+};
+
+static inline struct gmp_ksched *gmp_ksched_of(struct gmp_sched *s)
+{
+	return container_of(s, struct gmp_ksched, sched);
+}
+
+/* g.c */
+
+int gmp_ksched_init(struct gmp_ksched *ks, const struct gmp_sched_params *params,
+		    const struct gmp_ksched_ops *ops, struct kmem_cache *slab);
+void gmp_ksched_destroy(struct gmp_ksched *ks);
+struct gmp_g *gmp_ksched_drain(struct gmp_ksched *ks);
+
+struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t gfp);
+void gmp_g_free(struct gmp_ksched *ks, struct gmp_list *cache, struct gmp_g *g);
+void gmp_g_cache_flush(struct gmp_ksched *ks, struct gmp_list *cache);
+void gmp_g_move(struct gmp_ksched *ks, struct gmp_g *g, u32 from, u32 to);
+void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch);
+void gmp_g_submit_next(struct gmp_worker *w, struct gmp_g *g);
+void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step);
+void gmp_g_ready(struct gmp_ksched *ks, struct gmp_g *g);
+
+/* worker.c */
+
+int gmp_worker_create(struct gmp_ksched *ks);
+void gmp_worker_blocked(struct gmp_m *m); /* for gmp_sched_ops */
+void gmp_worker_resumed(struct gmp_m *m, bool had_blocked);
+
+/* From a G's own code into the runtime, where the P cannot be taken, and back. */
+static inline void gmp_worker_enter(struct gmp_worker *w)
+{
+	WRITE_ONCE(w->shared.in_g, 0);
+	barrier();
+}
+
+static inline void gmp_worker_leave(struct gmp_worker *w)
+{
+	barrier();
+	WRITE_ONCE(w->shared.in_g, 1);
+}
+
+/* In the runtime: the P that @w holds, or NULL. */
+static inline struct gmp_p *gmp_worker_p(const struct gmp_worker *w)
+{
+	return READ_ONCE(w->shared.p) ? w->m.p : NULL;
+}
+
+/* In the runtime: the cache for gmp_g_alloc() and gmp_g_free(). */
+static inline struct gmp_list *gmp_worker_cache(const struct gmp_worker *w)
+{
+	struct gmp_p *p = gmp_worker_p(w);
+
+	return p ? &gmp_ksched_of(p->sched)->gfree[p->id].list : NULL;
+}
+
+/* keeper.c */
+
+int gmp_keeper_fill(struct gmp_ksched *ks);
+int gmp_keeper_run(struct gmp_ksched *ks);
+
+#endif

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A kthread M: park, pin to the P's CPU, run Gs until there are none, repeat.
+ *
+ * It pins itself, after ops->start and each time it is given a P, rather than
+ * being bound at birth: a bound kthread cannot join a cpuset, and hotplug or a
+ * cpuset edit may undo the pin at any time.
+ */
+#include <linux/kthread.h>
+#include <linux/module.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
+#include <linux/slab.h>
+
+#include "kthread/kthread.h"
+
+/* About what a sleep and a wake-up cost: spinning for longer cannot pay. */
+#define SPIN_NS (50 * NSEC_PER_USEC)
+
+static struct gmp_worker *worker_of(struct gmp_m *m)
+{
+	return container_of(m, struct gmp_worker, m);
+}
+
+static void worker_pin(struct gmp_worker *w, struct gmp_ksched *ks)
+{
+	const struct cpumask *want = cpumask_of(w->m.p->cpu);
+	struct task_struct *keeper;
+
+	rcu_read_lock();
+	keeper = rcu_dereference(ks->keeper);
+	if (keeper)
+		get_task_struct(keeper);
+	rcu_read_unlock();
+	if (!keeper)
+		return;
+
+	/* set_cpus_allowed_ptr() ignores cpusets, so stay inside the client's by ourselves. */
+	if (w->m.sched->mm && !cpumask_subset(want, &keeper->cpus_mask))
+		want = &keeper->cpus_mask;
+	if (!cpumask_equal(&current->cpus_mask, want))
+		set_cpus_allowed_ptr(current, want);
+	put_task_struct(keeper);
+}
+
+static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *work,
+				      struct gmp_p_shared *ps)
+{
+	u64 until = local_clock() + SPIN_NS;
+	struct gmp_link *g;
+
+	if (!gmp_spin_begin(work, &w->shared))
+		return NULL;
+	for (;;) {
+		g = gmp_work_get(work, ps) ?: gmp_work_steal(work, ps);
+		/* Never spin on a CPU that somebody else wants. */
+		if (g || !single_task_running() || local_clock() > until)
+			return g;
+		cpu_relax();
+	}
+}
+
+static void worker_execute(struct gmp_worker *w, struct gmp_ksched *ks, struct gmp_g *g)
+{
+	enum gmp_step step;
+	struct gmp_p *p;
+
+	gmp_g_move(ks, g, GMP_G_RUNNABLE, GMP_G_RUNNING);
+	w->curg = g;
+	gmp_worker_leave(w);
+	step = ks->ops->run(w, g);
+	gmp_worker_enter(w);
+	w->curg = NULL;
+
+	if (step != GMP_STEP_DONE) {
+		gmp_g_requeue(w, g, step);
+		return;
+	}
+	/* Count first, so that whoever hears of the G's end finds it counted. */
+	p = gmp_worker_p(w);
+	if (p)
+		gmp_count(&p->shared->completed, 1);
+	else
+		atomic64_inc(&w->m.p->completed_astray);
+	gmp_g_move(ks, g, GMP_G_RUNNING, GMP_G_DEAD);
+	ks->ops->finish(w, g);
+	gmp_g_move(ks, g, GMP_G_DEAD, GMP_G_IDLE);
+	gmp_g_free(ks, gmp_worker_cache(w), g);
+}
+
+/* Runs Gs for as long as there are some and the P is ours. */
+static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
+{
+	struct gmp_work *work = &ks->work;
+	unsigned long slice = jiffies;
+	struct gmp_link *g;
+	struct gmp_p *p;
+
+	gmp_p_report_backlog(w->m.p);
+	while ((p = gmp_worker_p(w)) && !READ_ONCE(p->offline) && !READ_ONCE(w->m.dismissed)) {
+		if (slice != jiffies) {
+			slice = jiffies;
+			gmp_work_end_slice(work, p->shared);
+			gmp_p_report_backlog(p);
+		}
+		g = gmp_work_get(work, p->shared) ?: worker_search(w, work, p->shared);
+		if (!g)
+			break;
+		if (gmp_spin_end(work, &w->shared))
+			gmp_sched_wake(&ks->sched, NULL);
+		gmp_count(&p->shared->switches, 1);
+		worker_execute(w, ks, container_of(g, struct gmp_g, link));
+		cond_resched();
+	}
+	gmp_spin_end(work, &w->shared);
+}
+
+/* Module text must outlive the thread, so somebody else waits for it and drops its references. */
+static void worker_reap(struct work_struct *work)
+{
+	struct gmp_worker *w = container_of(work, struct gmp_worker, reap);
+
+	kthread_stop(w->m.task);
+	gmp_m_destroy(&w->m);
+	kfree_rcu(w, rcu);
+}
+
+static int worker_thread(void *arg)
+{
+	struct gmp_worker *w = arg;
+	struct gmp_sched *s = w->m.sched;
+	struct gmp_ksched *ks = gmp_ksched_of(s);
+	int err = ks->ops->start ? ks->ops->start(w) : 0;
+
+	if (!err) {
+		worker_pin(w, ks);
+		while ((err = gmp_m_park(&w->m)) != -ECANCELED) {
+			if (err) {
+				flush_signals(current);
+				continue;
+			}
+			worker_pin(w, ks);
+			worker_schedule(w, ks);
+		}
+		if (ks->ops->stop)
+			ks->ops->stop(w);
+	} else {
+		WRITE_ONCE(s->keeper_failed, true);
+	}
+
+	/* In this order, a keeper that sees us gone knows that rmmod may go ahead and will wait. */
+	queue_work(gmp_wq, &w->reap);
+	gmp_quota_uncharge(s->quota, GMP_QUOTA_KTHREADS, 1);
+	if (s->mm)
+		module_put(THIS_MODULE);
+	gmp_m_remove(&w->m);
+	return 0;
+}
+
+int gmp_worker_create(struct gmp_ksched *ks)
+{
+	struct gmp_sched *s = &ks->sched;
+	struct task_struct *task;
+	struct gmp_worker *w;
+	int err;
+
+	err = gmp_quota_charge(s->quota, GMP_QUOTA_KTHREADS, 1);
+	if (err)
+		return err;
+	err = -ENOMEM;
+	w = kzalloc(sizeof(*w), GFP_KERNEL_ACCOUNT);
+	if (!w)
+		goto uncharge;
+	err = gmp_m_init(&w->m, s);
+	if (err)
+		goto free;
+	task = kthread_create_on_node(worker_thread, w, cpu_to_node(w->m.p->cpu), "gmp%llu/%u",
+				      s->id, w->m.id);
+	if (IS_ERR(task)) {
+		err = PTR_ERR(task);
+		goto destroy;
+	}
+
+	/* A client's M may be stuck in a file system long after the file is closed. */
+	if (s->mm)
+		__module_get(THIS_MODULE);
+	INIT_WORK(&w->reap, worker_reap);
+	gmp_m_add(&w->m, task, &w->shared);
+	wake_up_process(task);
+	return 0;
+
+destroy:
+	gmp_m_destroy(&w->m);
+free:
+	kfree(w);
+uncharge:
+	gmp_quota_uncharge(s->quota, GMP_QUOTA_KTHREADS, 1);
+	return err;
+}
+
+void gmp_worker_blocked(struct gmp_m *m)
+{
+	gmp_g_move(gmp_ksched_of(m->sched), worker_of(m)->curg, GMP_G_RUNNING, GMP_G_SYSCALL);
+}
+
+void gmp_worker_resumed(struct gmp_m *m, bool had_blocked)
+{
+	if (had_blocked)
+		gmp_g_move(gmp_ksched_of(m->sched), worker_of(m)->curg, GMP_G_SYSCALL,
+			   GMP_G_RUNNING);
+}

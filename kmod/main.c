@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * gmpsched: Go's G-M-P scheduler as a kernel module. docs/architecture.md is the
+ * map; this file only starts the parts in order and stops them in reverse.
+ */
+#include <linux/module.h>
+
+#include "dev.h"
+#include "go/go.h"
+#include "kthread/root.h"
+#include "pstate/pstate.h"
+#include "ring/ring.h"
+#include "sched.h"
+#include "stat.h"
+
+static struct proc_dir_entry *proc_dir;
+
+static int __init gmp_init(void)
+{
+	int err;
+
+	err = gmp_hook_init();
+	if (err)
+		return err;
+	err = gmp_scheds_init();
+	if (err)
+		return err;
+	err = gmp_root_init();
+	if (err)
+		goto scheds;
+	err = gmp_ring_init();
+	if (err)
+		goto root;
+	err = gmp_go_init();
+	if (err)
+		goto ring;
+	err = -ENOMEM;
+	proc_dir = proc_mkdir("gmpsched", NULL);
+	if (!proc_dir)
+		goto go;
+	err = gmp_pstate_init(proc_dir);
+	if (err)
+		goto proc;
+	err = gmp_stat_init(proc_dir);
+	if (err)
+		goto pstate;
+	err = gmp_dev_init();
+	if (err)
+		goto pstate;
+	return 0;
+
+pstate:
+	gmp_pstate_exit();
+proc:
+	proc_remove(proc_dir);
+go:
+	gmp_go_exit();
+ring:
+	gmp_ring_exit();
+root:
+	gmp_root_exit();
+scheds:
+	gmp_scheds_exit();
+	gmp_hook_exit();
+	return err;
+}
+
+static void __exit gmp_exit(void)
+{
+	gmp_dev_exit();
+	/* Clients that have closed may still be on their way out. */
+	flush_workqueue(gmp_wq); /* their Ms, which then queue... */
+	flush_workqueue(gmp_wq); /* ...their schedulers */
+	gmp_pstate_exit();
+	proc_remove(proc_dir);
+	gmp_go_exit();
+	gmp_ring_exit();
+	gmp_root_exit();
+	gmp_scheds_exit();
+	gmp_hook_exit();
+}
+
+module_init(gmp_init);
+module_exit(gmp_exit);
+
+MODULE_DESCRIPTION("Go's G-M-P scheduler for kernel tasks and C goroutines");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a scheduler, and the list of all of them.
+ *
+ *	init -> publish -> unpublish -> put ... last put -> ops->free -> destroy
+ *
+ * Unpublishing is prompt, so that a client is out of the stat file when its
+ * descriptor closes. The rest waits for RCU and for stragglers, on gmp_wq.
+ */
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/cred.h>
+#include <linux/rculist.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "pstate/pstate.h"
+#include "sched.h"
+
+LIST_HEAD(gmp_scheds);
+DEFINE_MUTEX(gmp_scheds_lock);
+struct workqueue_struct *gmp_wq;
+
+static struct cpumask usable_cpus; /* gmp_scheds_lock: online, and not on the way out */
+static enum cpuhp_state hotplug_state;
+static u64 next_id; /* gmp_scheds_lock */
+
+/* A scheduler whose CPUs are all offline keeps one P, which runs wherever it can. */
+static void sched_follow_cpus(struct gmp_sched *s)
+{
+	struct gmp_p *p, *fallback = s->p;
+
+	lockdep_assert_held(&gmp_scheds_lock);
+	gmp_for_each_p(p, s) {
+		if (!s->ops->resident || cpumask_test_cpu(p->cpu, &usable_cpus)) {
+			gmp_p_set_online(p, true);
+			fallback = NULL;
+		}
+	}
+	if (!s->ops->resident)
+		return;
+	gmp_for_each_p(p, s) {
+		if (!cpumask_test_cpu(p->cpu, &usable_cpus))
+			gmp_p_set_online(p, p == fallback);
+	}
+}
+
+static int cpu_changed(unsigned int cpu, bool online)
+{
+	struct gmp_sched *s;
+
+	mutex_lock(&gmp_scheds_lock);
+	if (online)
+		cpumask_set_cpu(cpu, &usable_cpus);
+	else
+		cpumask_clear_cpu(cpu, &usable_cpus);
+	list_for_each_entry(s, &gmp_scheds, node)
+		sched_follow_cpus(s);
+	mutex_unlock(&gmp_scheds_lock);
+	return 0;
+}
+
+static int cpu_came(unsigned int cpu)
+{
+	return cpu_changed(cpu, true);
+}
+
+static int cpu_goes(unsigned int cpu)
+{
+	return cpu_changed(cpu, false);
+}
+
+static int sched_charge(struct gmp_sched *s, size_t bytes)
+{
+	int err;
+
+	s->uid = current_uid();
+	s->quota = gmp_quota_get(s->uid);
+	if (!s->quota)
+		return -ENOMEM;
+	err = gmp_quota_charge(s->quota, GMP_QUOTA_SCHEDS, 1);
+	if (err)
+		goto put;
+	err = gmp_quota_charge(s->quota, GMP_QUOTA_BYTES, bytes);
+	if (err)
+		goto uncharge_sched;
+	err = gmp_hook_get();
+	if (err)
+		goto uncharge_bytes;
+
+	s->bytes = bytes;
+	s->pid = get_pid(task_tgid(current));
+	s->mm = current->mm;
+	mmgrab(s->mm);
+	return 0;
+
+uncharge_bytes:
+	gmp_quota_uncharge(s->quota, GMP_QUOTA_BYTES, bytes);
+uncharge_sched:
+	gmp_quota_uncharge(s->quota, GMP_QUOTA_SCHEDS, 1);
+put:
+	gmp_quota_put(s->quota);
+	return err;
+}
+
+static void sched_uncharge(struct gmp_sched *s)
+{
+	if (!s->mm)
+		return;
+	mmdrop(s->mm);
+	put_pid(s->pid);
+	gmp_hook_put();
+	gmp_quota_uncharge(s->quota, GMP_QUOTA_BYTES, s->bytes);
+	gmp_quota_uncharge(s->quota, GMP_QUOTA_SCHEDS, 1);
+	gmp_quota_put(s->quota);
+}
+
+static void sched_free_workfn(struct work_struct *work)
+{
+	struct gmp_sched *s = container_of(work, struct gmp_sched, free_work);
+
+	/* Outlast readers of gmp_scheds, and switch hooks that still saw one of its Ms. */
+	synchronize_rcu();
+	s->ops->free(s);
+}
+
+/*
+ * Sets up a zeroed scheduler, with one reference. Undo it with
+ * gmp_sched_destroy() until it is published, and with gmp_sched_put() afterwards.
+ */
+int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params)
+{
+	bool resident = params->ops->resident;
+	unsigned int i, n = resident ? cpumask_weight(params->cpus) : params->nr_procs;
+	size_t shared_size = struct_size(s->shared, p, n) + params->shared_tail;
+	int err, cpu = -1;
+
+	if (!n)
+		return -EINVAL;
+	if (params->client) {
+		err = sched_charge(s, shared_size + n * sizeof(*s->p) + params->bytes);
+		if (err)
+			return err;
+	}
+	s->p = kvcalloc(n, sizeof(*s->p), GFP_KERNEL_ACCOUNT);
+	s->shared = __vmalloc(shared_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	if (!s->p || !s->shared) {
+		vfree(s->shared);
+		kvfree(s->p);
+		sched_uncharge(s);
+		return -ENOMEM;
+	}
+
+	s->ops = params->ops;
+	s->nr_procs = n;
+	s->max_ms = params->max_ms;
+	spin_lock_init(&s->lock);
+	INIT_LIST_HEAD(&s->ms);
+	INIT_LIST_HEAD(&s->ready);
+	ida_init(&s->m_ids);
+	init_waitqueue_head(&s->keeper);
+	kref_init(&s->ref);
+	INIT_WORK(&s->free_work, sched_free_workfn);
+	for (i = 0; i < n; i++) {
+		cpu = resident ? cpumask_next(cpu, params->cpus) : raw_smp_processor_id();
+		gmp_p_init(&s->p[i], s, i, cpu);
+	}
+	return 0;
+}
+
+void gmp_sched_destroy(struct gmp_sched *s)
+{
+	struct gmp_p *p;
+
+	WARN_ON_ONCE(s->nr_ms);
+	gmp_for_each_p(p, s)
+		irq_work_sync(&p->retake);
+	ida_destroy(&s->m_ids);
+	vfree(s->shared);
+	kvfree(s->p);
+	sched_uncharge(s);
+}
+
+/* Brings the Ps to life. */
+void gmp_sched_publish(struct gmp_sched *s)
+{
+	mutex_lock(&gmp_scheds_lock);
+	s->id = next_id++;
+	sched_follow_cpus(s);
+	list_add_tail_rcu(&s->node, &gmp_scheds);
+	mutex_unlock(&gmp_scheds_lock);
+}
+
+void gmp_sched_unpublish(struct gmp_sched *s)
+{
+	mutex_lock(&gmp_scheds_lock);
+	list_del_rcu(&s->node);
+	mutex_unlock(&gmp_scheds_lock);
+}
+
+static void sched_last_put(struct kref *ref)
+{
+	queue_work(gmp_wq, &container_of(ref, struct gmp_sched, ref)->free_work);
+}
+
+/* Any context but the switch hook. */
+void gmp_sched_put(struct gmp_sched *s)
+{
+	kref_put(&s->ref, sched_last_put);
+}
+
+/* Gs that wait for @p: its own, and its share of the global queue and of the ready Ms. */
+unsigned int gmp_p_backlog(const struct gmp_p *p)
+{
+	const struct gmp_sched *s = p->sched;
+	unsigned int common = min_t(u64, READ_ONCE(s->shared->global_len), U16_MAX);
+
+	common += READ_ONCE(s->nr_ready);
+	return gmp_runq_len(&p->shared->runq) + common / max(READ_ONCE(s->nr_live), 1U);
+}
+
+/* For whoever runs Gs on @p to call now and then. */
+void gmp_p_report_backlog(const struct gmp_p *p)
+{
+	if (gmp_p_backlog(p) >= GMP_BACKLOG)
+		gmp_pstate_nudge(READ_ONCE(p->cpu));
+}
+
+int gmp_scheds_init(void)
+{
+	int ret;
+
+	gmp_wq = alloc_workqueue("gmp_cleanup", WQ_UNBOUND, 0);
+	if (!gmp_wq)
+		return -ENOMEM;
+	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "gmpsched:online", cpu_came, cpu_goes);
+	if (ret < 0) {
+		destroy_workqueue(gmp_wq);
+		return ret;
+	}
+	hotplug_state = ret;
+	return 0;
+}
+
+void gmp_scheds_exit(void)
+{
+	cpuhp_remove_state_nocalls(hotplug_state);
+	destroy_workqueue(gmp_wq);
+}

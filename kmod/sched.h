@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A scheduler: Ps, the Ms that take turns holding them, and a keeper that makes
+ * more Ms. This layer decides who holds a P and knows nothing about Gs. Each use
+ * (root, ring, go) embeds struct gmp_sched and struct gmp_m in its own.
+ *
+ * C: constant once published.
+ * L: gmp_sched.lock. It is taken in hard interrupts and nests outside the run
+ *    queue locks, so the switch hook never takes it.
+ * M: the M itself, which includes the switch hook and interrupts on its CPU.
+ * G: the guard in <gmpsched/state.h>.
+ */
+#ifndef GMP_SCHED_H
+#define GMP_SCHED_H
+
+#include <linux/idr.h>
+#include <linux/irq_work.h>
+#include <linux/kref.h>
+#include <linux/poll.h>
+#include <linux/sched.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+
+#include <gmpsched/shared.h>
+#include <gmpsched/state.h>
+
+#include "quota.h"
+
+struct gmp_sched;
+
+struct gmp_p {
+	struct gmp_sched *sched; /* C */
+	struct gmp_p_shared *shared; /* C */
+	unsigned int id; /* C */
+	int cpu; /* C if resident; else where its M was last seen */
+	u32 status; /* G: enum gmp_p_status, and the id of the M that owns it */
+	bool offline; /* L: it dies when its M lets go */
+	unsigned int owed; /* L: turns that ready Ms get before a spare does */
+	struct list_head spares; /* L: parked Ms that last held it, warmest first */
+	struct irq_work retake; /* gets the switch hook out from under its locks */
+	u64 handoffs; /* L */
+	u64 preempts; /* L */
+	atomic64_t completed_astray; /* Gs that ended on an M which had lost this P */
+} ____cacheline_aligned;
+
+enum gmp_m_state {
+	GMP_M_NEW, /* has not parked yet */
+	GMP_M_BUSY, /* on no list; it may or may not hold a P */
+	GMP_M_SPARE, /* parked without a G */
+	GMP_M_READY, /* parked with a G that only it can run */
+};
+
+struct gmp_m {
+	struct hlist_node hash; /* the switch hook's, under RCU */
+	struct task_struct *task; /* C */
+	struct gmp_sched *sched; /* C */
+	struct gmp_m_shared *shared; /* C */
+	unsigned int id; /* C */
+	struct gmp_p *p; /* M, or L while parked: the P it last held. Never NULL */
+	bool blocked; /* M: it went to sleep in a G */
+	bool lent; /* M: it moved that P to syscall */
+	bool dismissed; /* L: it must leave */
+	enum gmp_m_state state; /* L */
+	struct list_head parked; /* L: in gmp_p.spares or gmp_sched.ready */
+	struct list_head node; /* L: in gmp_sched.ms */
+	wait_queue_head_t wait;
+};
+
+struct gmp_sched_ops {
+	const char *kind;
+	/* Each P belongs to a CPU, follows its hotplug, and keeps an M even when idle. */
+	bool resident;
+
+	/* Optional. From the switch hook, under the run queue lock: no waking, no sleeping. */
+	void (*blocked)(struct gmp_m *m);
+	void (*resumed)(struct gmp_m *m, bool had_blocked);
+
+	/* The client's file. poll is optional; release must not wait for Ms. */
+	long (*ioctl)(struct gmp_sched *s, unsigned int cmd, void __user *arg);
+	int (*mmap)(struct gmp_sched *s, struct vm_area_struct *vma);
+	__poll_t (*poll)(struct gmp_sched *s, struct file *file, poll_table *pt);
+	void (*release)(struct gmp_sched *s);
+
+	/* The last reference is gone. Runs on gmp_wq and ends with gmp_sched_destroy(). */
+	void (*free)(struct gmp_sched *s);
+};
+
+struct gmp_sched {
+	const struct gmp_sched_ops *ops; /* C */
+	struct gmp_shared *shared; /* C; its contents may be hostile */
+	struct gmp_p *p; /* C */
+	unsigned int nr_procs; /* C: dead ones too */
+	unsigned int max_ms; /* C */
+	u64 id; /* C: counts up from 0, the root */
+
+	/* C: the client; all NULL for the root. */
+	struct mm_struct *mm; /* an identity: holds mm_count, not mm_users */
+	struct pid *pid;
+	struct gmp_quota *quota;
+	kuid_t uid;
+	size_t bytes; /* charged to the quota for the life of the scheduler */
+
+	spinlock_t lock ____cacheline_aligned; /* L */
+	unsigned int nr_live; /* L: Ps that are not offline */
+	unsigned int nr_ms; /* L: the dismissed too, until they are gone */
+	unsigned int nr_dismissed; /* L */
+	unsigned int nr_new; /* L */
+	unsigned int nr_spares; /* L */
+	unsigned int nr_ready; /* L */
+	struct list_head ms; /* L */
+	struct list_head ready; /* L: longest wait first */
+	u64 capped; /* L: times that work had a P, and no M could be made to run it */
+	bool keeper_failed; /* the keeper's last attempt to make an M failed */
+	struct ida m_ids;
+	wait_queue_head_t keeper; /* woken when an M is wanted, has first parked, or has left */
+
+	struct list_head node; /* in gmp_scheds */
+	struct kref ref;
+	struct work_struct free_work;
+};
+
+/* sched.c */
+
+extern struct list_head gmp_scheds; /* the root first; RCU, or gmp_scheds_lock */
+extern struct mutex gmp_scheds_lock;
+extern struct workqueue_struct *gmp_wq; /* clean-up; drained before the module goes */
+
+struct gmp_sched_params {
+	const struct gmp_sched_ops *ops;
+	bool client; /* it belongs to the calling process */
+	const struct cpumask *cpus; /* resident: one P on each of these */
+	unsigned int nr_procs; /* not resident: this many Ps */
+	unsigned int max_ms;
+	size_t shared_tail; /* bytes to add to the end of shared */
+	size_t bytes; /* what else the caller allocates for it, to be charged */
+};
+
+int gmp_scheds_init(void);
+void gmp_scheds_exit(void);
+int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params);
+void gmp_sched_destroy(struct gmp_sched *s);
+void gmp_sched_publish(struct gmp_sched *s);
+void gmp_sched_unpublish(struct gmp_sched *s);
+void gmp_sched_put(struct gmp_sched *s);
+unsigned int gmp_p_backlog(const struct gmp_p *p);
+void gmp_p_report_backlog(const struct gmp_p *p);
+
+static inline void gmp_sched_get(struct gmp_sched *s)
+{
+	kref_get(&s->ref);
+}
+
+#define gmp_for_each_p(pos, s) for (pos = (s)->p; pos < (s)->p + (s)->nr_procs; pos++)
+
+/* handoff.c */
+
+void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id, int cpu);
+void gmp_p_set_online(struct gmp_p *p, bool online);
+void gmp_p_notify(struct gmp_p *p, u32 event);
+void gmp_sched_wake(struct gmp_sched *s, struct gmp_p *near);
+bool gmp_sched_wants_m(struct gmp_sched *s);
+void gmp_sched_dismiss(struct gmp_sched *s);
+
+int gmp_m_init(struct gmp_m *m, struct gmp_sched *s);
+void gmp_m_add(struct gmp_m *m, struct task_struct *task, struct gmp_m_shared *shared);
+void gmp_m_remove(struct gmp_m *m);
+void gmp_m_destroy(struct gmp_m *m);
+int gmp_m_park(struct gmp_m *m);
+int gmp_m_yield(struct gmp_m *m, bool preempted);
+bool gmp_m_acquire(struct gmp_m *m);
+void gmp_m_lend(struct gmp_m *m);
+void gmp_m_reclaim(struct gmp_m *m);
+
+/* The P that @m holds, by the word that counts. */
+static inline struct gmp_p *gmp_m_holds(const struct gmp_m *m)
+{
+	struct gmp_p *p = READ_ONCE(m->p);
+
+	return READ_ONCE(p->status) == GMP_OWNED(GMP_P_RUNNING, m->id) ? p : NULL;
+}
+
+/* hook.c */
+
+int gmp_hook_init(void);
+void gmp_hook_exit(void);
+int gmp_hook_get(void);
+void gmp_hook_put(void);
+void gmp_hook_watch(struct gmp_m *m);
+void gmp_hook_unwatch(struct gmp_m *m);
+struct gmp_m *gmp_m_current(void);
+
+#endif

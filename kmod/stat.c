@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * /proc/gmpsched/stat. Reading takes no lock that a running scheduler needs, so
+ * the numbers on one line may be from slightly different moments.
+ */
+#include <linux/cred.h>
+#include <linux/pid_namespace.h>
+#include <linux/seq_file.h>
+
+#include "pstate/pstate.h"
+#include "sched.h"
+#include "stat.h"
+
+/* Judged by who opened the file, so that a setuid reader cannot be tricked into telling. */
+static bool may_see(const struct seq_file *seq, const struct gmp_sched *s)
+{
+	kuid_t reader = seq->file->f_cred->euid;
+
+	return !s->mm || uid_eq(reader, s->uid) || uid_eq(reader, GLOBAL_ROOT_UID);
+}
+
+static void show_p(struct seq_file *seq, const struct gmp_p *p)
+{
+	const struct gmp_p_shared *ps = p->shared;
+	int cpu = READ_ONCE(p->cpu);
+	int rung = gmp_pstate_rung(cpu);
+
+	seq_printf(seq, "P%u cpu=%d status=%s ", p->id, cpu,
+		   gmp_p_status_name(READ_ONCE(p->status)));
+	if (rung < 0)
+		seq_puts(seq, "pstate=none");
+	else
+		seq_printf(seq, "pstate=P%d", rung);
+	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu\n",
+		   gmp_runq_len(&ps->runq) + !!READ_ONCE(ps->runq.next), READ_ONCE(ps->completed) + atomic64_read(&p->completed_astray),
+		   READ_ONCE(ps->steals), READ_ONCE(p->handoffs), READ_ONCE(p->preempts));
+}
+
+static int stat_show(struct seq_file *seq, void *pos)
+{
+	const struct gmp_sched *s = list_entry(pos, struct gmp_sched, node);
+	const struct gmp_shared *sh = s->shared;
+	const struct gmp_p *p;
+	unsigned int idle = 0;
+
+	if (!may_see(seq, s))
+		return SEQ_SKIP;
+	gmp_for_each_p(p, s)
+		idle += READ_ONCE(p->status) == GMP_P_IDLE;
+
+	seq_printf(seq, "SCHED id=%llu kind=%s pid=%d procs=%u idleprocs=%u threads=%u", s->id,
+		   s->ops->kind, pid_vnr(s->pid), READ_ONCE(s->nr_live), idle, READ_ONCE(s->nr_ms));
+	seq_printf(seq, " spinning=%u runqueue=%llu refused=%llu", READ_ONCE(sh->nr_spinning),
+		   READ_ONCE(sh->global_len), READ_ONCE(sh->refused));
+	seq_printf(seq, " idlethreads=%u readythreads=%u capped=%llu\n", READ_ONCE(s->nr_spares),
+		   READ_ONCE(s->nr_ready), READ_ONCE(s->capped));
+	gmp_for_each_p(p, s) {
+		if (!READ_ONCE(p->offline))
+			show_p(seq, p);
+	}
+	return 0;
+}
+
+/* The position is a scheduler's id, so a read in pieces skips nothing when others come and go. */
+static void *first_from(struct list_head *node, loff_t *id)
+{
+	for (; node != &gmp_scheds; node = node->next) {
+		const struct gmp_sched *s = list_entry(node, struct gmp_sched, node);
+
+		if (s->id >= *id) {
+			*id = s->id;
+			return node;
+		}
+	}
+	return NULL;
+}
+
+static void *stat_start(struct seq_file *seq, loff_t *id)
+{
+	mutex_lock(&gmp_scheds_lock);
+	return first_from(gmp_scheds.next, id);
+}
+
+static void *stat_next(struct seq_file *seq, void *pos, loff_t *id)
+{
+	++*id;
+	return first_from(pos, id);
+}
+
+static void stat_stop(struct seq_file *seq, void *pos)
+{
+	mutex_unlock(&gmp_scheds_lock);
+}
+
+static const struct seq_operations stat_ops = {
+	.start = stat_start,
+	.next = stat_next,
+	.stop = stat_stop,
+	.show = stat_show,
+};
+
+int gmp_stat_init(struct proc_dir_entry *dir)
+{
+	return proc_create_seq("stat", 0444, dir, &stat_ops) ? 0 : -ENOMEM;
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * Counted, singly linked lists of Gs: the global queue, batches on their way to
+ * it, and free lists. A G is on at most one, and the caller does the locking.
+ */
+#ifndef GMPSCHED_LIST_H
+#define GMPSCHED_LIST_H
+
+#include <gmpsched/atomic.h>
+
+/* The first member of a G, of either kind. */
+struct gmp_link {
+	struct gmp_link *next;
+};
+
+/* All zeroes is empty. @last and its link mean nothing beyond @len. */
+struct gmp_list {
+	struct gmp_link *first;
+	struct gmp_link *last;
+	unsigned long len;
+};
+
+static inline void gmp_list_push(struct gmp_list *list, struct gmp_link *g)
+{
+	g->next = list->first;
+	list->first = g;
+	if (!list->len++)
+		list->last = g;
+}
+
+/* Moves all of @from to the end of @list. */
+static inline void gmp_list_splice(struct gmp_list *list, struct gmp_list *from)
+{
+	if (!from->len)
+		return;
+	if (list->len)
+		list->last->next = from->first;
+	else
+		list->first = from->first;
+	list->last = from->last;
+	list->len += from->len;
+	from->len = 0;
+}
+
+static inline void gmp_list_append(struct gmp_list *list, struct gmp_link *g)
+{
+	struct gmp_list one = { g, g, 1 };
+
+	gmp_list_splice(list, &one);
+}
+
+static inline struct gmp_link *gmp_list_pop(struct gmp_list *list)
+{
+	struct gmp_link *g = list->first;
+
+	if (!list->len)
+		return NULL;
+	list->first = g->next;
+	list->len--;
+	return g;
+}
+
+/* Moves the first @n of @from, or as many as it has, to the end of @list. */
+static inline void gmp_list_take(struct gmp_list *list, struct gmp_list *from, unsigned long n)
+{
+	struct gmp_list cut = { from->first, from->first, n };
+
+	if (n >= from->len) {
+		gmp_list_splice(list, from);
+	} else if (n) {
+		from->len -= n;
+		while (--n)
+			cut.last = cut.last->next;
+		from->first = cut.last->next;
+		gmp_list_splice(list, &cut);
+	}
+}
+
+#endif
