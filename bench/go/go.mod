@@ -1,0 +1,3 @@
+module gmpsched/bench
+
+go 1.26
