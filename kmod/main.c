@@ -31,13 +31,11 @@ static int __init gmp_init(void)
 	err = gmp_ring_init();
 	if (err)
 		goto root;
-	err = gmp_go_init();
-	if (err)
-		goto ring;
+	gmp_tick_init();
 	err = -ENOMEM;
 	proc_dir = proc_mkdir("gmpsched", NULL);
 	if (!proc_dir)
-		goto go;
+		goto ring;
 	err = gmp_pstate_init(proc_dir);
 	if (err)
 		goto proc;
@@ -53,8 +51,6 @@ pstate:
 	gmp_pstate_exit();
 proc:
 	proc_remove(proc_dir);
-go:
-	gmp_go_exit();
 ring:
 	gmp_ring_exit();
 root:
@@ -73,7 +69,7 @@ static void __exit gmp_exit(void)
 	flush_workqueue(gmp_wq); /* ...their schedulers */
 	gmp_pstate_exit();
 	proc_remove(proc_dir);
-	gmp_go_exit();
+	gmp_tick_exit();
 	gmp_ring_exit();
 	gmp_root_exit();
 	gmp_scheds_exit();

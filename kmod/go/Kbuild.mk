@@ -1,1 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
+
+gmpsched-y += $(addprefix kmod/go/, go.o mmap.o tick.o watch.o)

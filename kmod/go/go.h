@@ -4,18 +4,8 @@
 
 #include "sched.h"
 
-static inline int gmp_go_init(void)
-{
-	return 0;
-}
-
-static inline void gmp_go_exit(void)
-{
-}
-
-static inline struct gmp_sched *gmp_go_create(void __user *arg, size_t size)
-{
-	return ERR_PTR(-ENOTTY);
-}
+void gmp_tick_init(void);
+void gmp_tick_exit(void);
+struct gmp_sched *gmp_go_create(void __user *arg, size_t size);
 
 #endif

@@ -111,9 +111,10 @@ static inline int gmp_state_move(struct gmp_graph graph, __u32 *word, __u32 from
 	}
 	if (how == GMP_MOVE_CONTENDED)
 		return gmp_cas(word, from, to) ? 0 : -EAGAIN;
-	if (gmp_load(word) != from)
+	/* The two pair up across moves: the word hands its object to the next owner. */
+	if (gmp_load_acquire(word) != from)
 		return -EAGAIN;
-	gmp_store(word, to);
+	gmp_store_release(word, to);
 	return 0;
 }
 

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The scheduler's third use: Ms that are a program's own threads.
+ *
+ * The module never sees a goroutine. It keeps a record of each thread that has
+ * attached, which that thread frees by detaching. Records that are left over go
+ * with the file, so exit, exec and SIGKILL need no hook.
+ */
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "go/client.h"
+
+/* An M keeps its task_struct alive, even if the thread exits without detaching. */
+#define M_BYTES (sizeof(struct gmp_go_m) + sizeof(struct task_struct))
+
+/* The caller's M in @s. Only the caller or the file's release can remove it. */
+static struct gmp_m *go_current(struct gmp_sched *s)
+{
+	struct gmp_m *m;
+
+	rcu_read_lock();
+	m = gmp_m_current();
+	if (m && m->sched != s)
+		m = NULL;
+	rcu_read_unlock();
+	return m;
+}
+
+static int go_attach(struct gmp_sched *s)
+{
+	struct gmp_go_m *gm;
+	int err;
+
+	if (gmp_m_current())
+		return -EBUSY;
+	err = gmp_quota_charge(s->quota, GMP_QUOTA_BYTES, M_BYTES);
+	if (err)
+		return err;
+	gm = kzalloc(sizeof(*gm), GFP_KERNEL_ACCOUNT);
+	err = gm ? gmp_m_init(&gm->m, s) : -ENOMEM;
+	if (err) {
+		kfree(gm);
+		gmp_quota_uncharge(s->quota, GMP_QUOTA_BYTES, M_BYTES);
+		return err;
+	}
+	gmp_m_add(&gm->m, current, gmp_go_ms(s->shared, s->nr_procs) + gm->m.id);
+	return gm->m.id;
+}
+
+static void go_detach(struct gmp_m *m)
+{
+	struct gmp_go_m *gm = gmp_go_m_of(m);
+
+	gmp_m_remove(m);
+	gmp_quota_uncharge(m->sched->quota, GMP_QUOTA_BYTES, M_BYTES);
+	gmp_m_destroy(m);
+	kfree_rcu(gm, rcu);
+}
+
+static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
+{
+	struct gmp_m *m = go_current(s);
+	int err;
+
+	if (!m)
+		return -ESRCH;
+	if (nr == _IOC_NR(GMP_GO_DETACH)) {
+		go_detach(m);
+		return 0;
+	}
+	err = nr == _IOC_NR(GMP_GO_PARK) ? gmp_m_park(m) : gmp_m_yield(m, arg);
+	if (!err)
+		gmp_tick_begin_turn(m);
+	return err == -EINTR ? -ERESTARTNOINTR : err;
+}
+
+static int go_keep(struct gmp_go *go, const struct gmp_go_keep *req)
+{
+	long timeout = req->timeout_ns < 0 ? MAX_SCHEDULE_TIMEOUT :
+					     nsecs_to_jiffies(req->timeout_ns);
+	struct gmp_sched *s = &go->sched;
+
+	if (req->failed > 1 || req->pad)
+		return -EINVAL;
+	WRITE_ONCE(s->keeper_failed, req->failed);
+	if (wait_event_interruptible_timeout(s->keeper,
+					     atomic_xchg(&go->poked, 0) ||
+						     (!req->failed && gmp_sched_wants_m(s)),
+					     timeout) < 0)
+		return -ERESTARTSYS;
+	return gmp_sched_wants_m(s);
+}
+
+static long go_ioctl(struct gmp_sched *s, unsigned int cmd, void __user *arg)
+{
+	struct gmp_go *go = gmp_go_of(s);
+	size_t size = _IOC_SIZE(cmd);
+	union {
+		struct gmp_go_keep keep;
+		struct gmp_go_timer timer;
+		struct gmp_go_watch watch;
+	} req;
+
+	switch (_IOC_NR(cmd)) {
+	case _IOC_NR(GMP_GO_ATTACH):
+		return go_attach(s);
+	case _IOC_NR(GMP_GO_DETACH):
+	case _IOC_NR(GMP_GO_PARK):
+	case _IOC_NR(GMP_GO_YIELD):
+		return go_m_ioctl(s, _IOC_NR(cmd), (unsigned long)arg);
+	case _IOC_NR(GMP_GO_WAKE):
+		gmp_sched_wake(s, NULL);
+		return 0;
+	case _IOC_NR(GMP_GO_KEEP):
+		return copy_struct_from_user(&req.keep, sizeof(req.keep), arg, size) ?:
+			       go_keep(go, &req.keep);
+	case _IOC_NR(GMP_GO_POKE):
+		atomic_set(&go->poked, 1);
+		wake_up(&s->keeper);
+		return 0;
+	case _IOC_NR(GMP_GO_DISMISS):
+		gmp_sched_dismiss(s);
+		return 0;
+	case _IOC_NR(GMP_GO_TIMER):
+		return copy_struct_from_user(&req.timer, sizeof(req.timer), arg, size) ?:
+			       gmp_watch_timer(go, &req.timer);
+	case _IOC_NR(GMP_GO_WATCH):
+		return copy_struct_from_user(&req.watch, sizeof(req.watch), arg, size) ?:
+			       gmp_watch_epoll(go, &req.watch);
+	}
+	return -ENOTTY;
+}
+
+/* No ioctl is in progress, so no M is parked and none comes or goes. */
+static void go_release(struct gmp_sched *s)
+{
+	struct gmp_m *m, *next;
+	unsigned int i;
+
+	for (i = 0; i < s->nr_procs; i++)
+		gmp_watch_stop(&gmp_go_of(s)->p[i]);
+	list_for_each_entry_safe(m, next, &s->ms, node) {
+		go_detach(m);
+		cond_resched();
+	}
+}
+
+static void go_free(struct gmp_sched *s)
+{
+	struct gmp_go *go = gmp_go_of(s);
+	unsigned int i;
+
+	for (i = 0; i < s->nr_procs && go->p[i].blank; i++)
+		put_page(go->p[i].blank);
+	gmp_sched_destroy(s);
+	kvfree(go);
+}
+
+static const struct gmp_sched_ops go_ops = {
+	.kind = "go",
+	.resumed = gmp_tick_resumed,
+	.ioctl = go_ioctl,
+	.mmap = gmp_go_mmap,
+	.release = go_release,
+	.free = go_free,
+};
+
+static int go_check_setup(const struct gmp_go_setup *req)
+{
+	if (req->version != GMP_ABI_VERSION)
+		return -EPROTO;
+	if (req->flags || !req->nr_procs || req->nr_procs > GMP_MAX_PROCS || !req->max_ms ||
+	    req->max_ms > GMP_MAX_THREADS || req->slice_ns < GMP_MIN_SLICE_NS ||
+	    req->slice_ns > GMP_MAX_SLICE_NS)
+		return -EINVAL;
+	return 0;
+}
+
+struct gmp_sched *gmp_go_create(void __user *arg, size_t size)
+{
+	struct gmp_sched_params params = { .ops = &go_ops, .client = true };
+	struct gmp_go_setup req;
+	struct gmp_go *go;
+	unsigned int i;
+	int err;
+
+	err = copy_struct_from_user(&req, sizeof(req), arg, size) ?: go_check_setup(&req);
+	if (err)
+		return ERR_PTR(err);
+	go = kvzalloc(struct_size(go, p, req.nr_procs), GFP_KERNEL_ACCOUNT);
+	if (!go)
+		return ERR_PTR(-ENOMEM);
+	params.nr_procs = req.nr_procs;
+	params.max_ms = req.max_ms;
+	params.shared_tail = req.max_ms * sizeof(struct gmp_m_shared);
+	params.bytes = struct_size(go, p, req.nr_procs) + req.nr_procs * PAGE_SIZE;
+	err = gmp_sched_init(&go->sched, &params);
+	if (err) {
+		kvfree(go);
+		return ERR_PTR(err);
+	}
+
+	go->slice_ns = req.slice_ns;
+	go->preempt_handler = req.preempt_handler;
+	for (i = 0; i < req.nr_procs; i++) {
+		go->p[i].p = &go->sched.p[i];
+		gmp_watch_init(&go->p[i]);
+		go->p[i].blank = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+		if (!go->p[i].blank) {
+			go_free(&go->sched);
+			return ERR_PTR(-ENOMEM);
+		}
+	}
+	return &go->sched;
+}

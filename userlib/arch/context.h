@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The context switch. A context is a stack pointer, below which lie the
+ * registers that the ABI has a callee preserve and the floating-point controls.
+ */
+#ifndef GMP_ARCH_CONTEXT_H
+#define GMP_ARCH_CONTEXT_H
+
+#pragma GCC visibility push(hidden)
+
+struct gmp_m;
+
+/* Saves the caller in *@save and resumes @to, where the call that saved it returns @m. */
+struct gmp_m *gmp_ctx_switch(void **save, void *to, struct gmp_m *m);
+
+/* Saves the caller in *@save and calls entry(m), which never returns, on the stack below @top. */
+struct gmp_m *gmp_ctx_start(void **save, void *top, struct gmp_m *m, void (*entry)(struct gmp_m *));
+
+/* Puts the floating-point controls as a new process has them. */
+void gmp_ctx_reset_fp(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "go/os.h"
+
+/* Pauses double up to 2^SPIN_ROUNDS; then the CPU is offered; then we sleep. */
+#define SPIN_ROUNDS 7
+#define YIELD_ROUNDS 8
+
+/* The barrier keeps even link-time optimisation from deciding that the result never changes. */
+noinline int *gmp_errno_location(void)
+{
+	barrier();
+	return __errno_location();
+}
+
+long gmp_sys6(long nr, long a, long b, long c, long d, long e, long f)
+{
+	int *err = __errno_location(), saved = *err;
+	long ret = syscall(nr, a, b, c, d, e, f);
+
+	if (ret == -1) {
+		ret = -*err;
+		*err = saved;
+	}
+	return ret;
+}
+
+void *gmp_map(size_t size, int flags, int fd, uint64_t offset)
+{
+	int saved = errno;
+	void *at = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
+
+	errno = saved;
+	return at == MAP_FAILED ? NULL : at;
+}
+
+int64_t gmp_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+bool gmp_futex_wait(uint32_t *word, uint32_t value, int64_t deadline)
+{
+	struct timespec until = { deadline / NSEC_PER_SEC, deadline % NSEC_PER_SEC };
+
+	return deadline > 0 && gmp_sys(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value,
+				       deadline == GMP_FOREVER ? NULL : &until, NULL,
+				       FUTEX_BITSET_MATCH_ANY) != -ETIMEDOUT;
+}
+
+void gmp_futex_wake(uint32_t *word)
+{
+	gmp_sys(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void gmp_warn(const char *fmt, ...)
+{
+	char line[512] = "gmpsched: ";
+	size_t len = strlen(line);
+	va_list args;
+
+	va_start(args, fmt);
+	(void)vsnprintf(line + len, sizeof(line) - len, fmt, args);
+	va_end(args);
+	len = strlen(line);
+	line[len++] = '\n';
+	gmp_sys(SYS_write, STDERR_FILENO, line, len);
+}
+
+void gmp_backoff(unsigned int *round)
+{
+	/* sched_yield() alone never lets a thread of lower priority finish. */
+	static const struct timespec nap = { 0, 20 * NSEC_PER_USEC };
+	unsigned int n = (*round)++;
+
+	if (n < SPIN_ROUNDS) {
+		for (n = 2U << n; n; n--)
+			gmp_relax();
+	} else if (n < SPIN_ROUNDS + YIELD_ROUNDS) {
+		gmp_sys(SYS_sched_yield);
+	} else {
+		gmp_sys(SYS_nanosleep, &nap);
+	}
+}
+
+void gmp_lock_slow(struct gmp_lock *lock)
+{
+	unsigned int round = 0;
+
+	do {
+		gmp_backoff(&round);
+	} while (gmp_load(&lock->held) || __atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE));
+}
+
+#ifdef GMP_CHAOS
+
+static uint64_t chaos_random(void)
+{
+	static __thread uint64_t state;
+
+	if (!state)
+		state = (uint64_t)gmp_sys(SYS_gettid);
+	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+	return state >> 33;
+}
+
+void gmp_chaos(void)
+{
+	static const struct timespec nap = { 0, 30 * NSEC_PER_USEC };
+	uint64_t dice = chaos_random() % 1024;
+
+	if (!dice)
+		gmp_sys(SYS_nanosleep, &nap);
+	else if (dice < 4)
+		gmp_sys(SYS_sched_yield);
+	else if (dice < 32)
+		while (dice--)
+			gmp_relax();
+}
+
+bool gmp_chaos_fail(void)
+{
+	return chaos_random() % 64 == 0;
+}
+
+#endif

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the runtime may use between gmp_enter() and gmp_leave(). There it must not
+ * call malloc, stdio or the loader, whose locks a parked goroutine may hold.
+ */
+#ifndef GMP_OS_H
+#define GMP_OS_H
+
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <gmpsched/atomic.h>
+#include <gmpuser/go.h>
+
+#pragma GCC visibility push(hidden)
+
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#define noinline __attribute__((__noinline__))
+#define __cold __attribute__((__cold__))
+#define __noreturn __attribute__((__noreturn__))
+#define __printf(fmt, args) __attribute__((__format__(__printf__, fmt, args)))
+#define barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+#define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+
+#define NSEC_PER_USEC 1000LL
+#define NSEC_PER_MSEC 1000000LL
+#define NSEC_PER_SEC 1000000000LL
+
+/* A system call that returns -errno, leaves errno alone, and is no cancellation point. */
+long gmp_sys6(long nr, long a, long b, long c, long d, long e, long f);
+#define gmp_sys_(nr, a, b, c, d, e, f, ...) \
+	gmp_sys6(nr, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define gmp_sys(...) gmp_sys_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+/* mmap() that returns NULL on failure and leaves errno alone. */
+void *gmp_map(size_t size, int flags, int fd, uint64_t offset);
+
+/* Nanoseconds until @deadline, or 0. */
+static inline int64_t gmp_time_left(int64_t deadline)
+{
+	int64_t now = gmp_now();
+
+	return deadline > now ? deadline - now : 0;
+}
+
+/* The deadline @ns from now. */
+static inline int64_t gmp_after(int64_t ns)
+{
+	int64_t deadline;
+
+	return __builtin_add_overflow(gmp_now(), ns, &deadline) ? GMP_FOREVER : deadline;
+}
+
+/* Sleeps while *@word is @value. Returns false once @deadline has passed. */
+bool gmp_futex_wait(uint32_t *word, uint32_t value, int64_t deadline);
+void gmp_futex_wake(uint32_t *word);
+
+/* One line on standard error, without stdio's locks. */
+void gmp_warn(const char *fmt, ...) __cold __printf(1, 2);
+#define gmp_fatal(...) (gmp_warn(__VA_ARGS__), __builtin_abort())
+
+static inline void gmp_relax(void)
+{
+#ifdef __x86_64__
+	__builtin_ia32_pause();
+#else
+	barrier();
+#endif
+}
+
+/* One round of waiting for a thread that is a few instructions from done, unless descheduled. */
+void gmp_backoff(unsigned int *round);
+
+/*
+ * Held only in the runtime, where nothing preempts or parks the holder. Release
+ * is one store, so the lock's memory may be freed by the next to take it.
+ */
+struct gmp_lock {
+	uint32_t held;
+};
+
+void gmp_lock_slow(struct gmp_lock *lock);
+
+static inline void gmp_lock(struct gmp_lock *lock)
+{
+	if (unlikely(__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE)))
+		gmp_lock_slow(lock);
+}
+
+static inline void gmp_unlock(struct gmp_lock *lock)
+{
+	gmp_store_release(&lock->held, 0);
+}
+
+/* The tests' copy of the library dawdles at these points, and fails where it must cope. */
+#ifdef GMP_CHAOS
+void gmp_chaos(void);
+bool gmp_chaos_fail(void);
+#else
+static inline void gmp_chaos(void)
+{
+}
+
+static inline bool gmp_chaos_fail(void)
+{
+	return false;
+}
+#endif
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Starting and stopping the runtime, of which a process has one at a time.
+ *
+ * There is no count of live goroutines for every start and end to fight over.
+ * Each P counts its own, and an M adds them up when it is about to park.
+ */
+#include <pthread.h>
+#include <sched.h>
+
+#include "go/pool.h"
+
+struct gmp_runtime gmp_rt = { .next_id = 1 };
+struct gmp_p gmp_procs[GMP_MAX_PROCS];
+
+/* From the start of gmp_start() to the end of gmp_stop(); and for the length of a gmp_stop(). */
+static uint32_t in_use, in_stop;
+
+int gmp_visit(void)
+{
+	int err = 0;
+
+	if (gmp_forked(NULL))
+		return -ECHILD;
+	gmp_lock(&gmp_rt.gate);
+	if (gmp_rt.phase == GMP_RUNNING)
+		gmp_add32(&gmp_rt.visitors, 1);
+	else
+		err = -ESRCH;
+	gmp_unlock(&gmp_rt.gate);
+	return err;
+}
+
+void gmp_unvisit(void)
+{
+	gmp_add32(&gmp_rt.visitors, -1);
+}
+
+/* Ends are read before starts, so the two are equal only if, at some moment, no G was alive. */
+static bool all_finished(void)
+{
+	uint64_t live = -gmp_load_acquire(&gmp_rt.completed);
+	unsigned int n = gmp_rt.work.nr_procs;
+
+	for (unsigned int i = 0; i < n; i++)
+		live -= gmp_load_acquire(&gmp_procs[i].shared->completed);
+	for (unsigned int i = 0; i < n; i++)
+		live += gmp_load(&gmp_procs[i].started);
+	return live + gmp_load(&gmp_rt.started) == 0;
+}
+
+/* For an M that has run out of Gs. */
+void gmp_check_finished(void)
+{
+	/* Pairs with the exchange in wait_for_all(), and with itself on other Ms. */
+	gmp_fence();
+	if (gmp_load(&gmp_rt.stopping) && all_finished() && gmp_xchg(&gmp_rt.stopping, 0))
+		gmp_futex_wake(&gmp_rt.stopping);
+}
+
+/* Shuts out plain threads, unless one has slipped in a goroutine or may be about to. */
+static bool try_close_gate(void)
+{
+	bool closed;
+
+	gmp_lock(&gmp_rt.gate);
+	closed = !gmp_load_acquire(&gmp_rt.visitors) && all_finished() &&
+		 !gmp_load_acquire(&gmp_rt.visitors);
+	if (closed)
+		gmp_store(&gmp_rt.phase, GMP_STOPPED);
+	gmp_unlock(&gmp_rt.gate);
+	return closed;
+}
+
+static int wait_for_all(int64_t deadline)
+{
+	unsigned int round = 0;
+
+	for (;;) {
+		gmp_xchg(&gmp_rt.stopping, 1);
+		gmp_fence_after_rmw();
+		if (!all_finished()) {
+			if (!gmp_futex_wait(&gmp_rt.stopping, 1, deadline) && !all_finished())
+				return -ETIMEDOUT;
+		} else if (try_close_gate()) {
+			return 0;
+		} else {
+			gmp_backoff(&round);
+		}
+	}
+}
+
+static void procs_init(struct gmp_shared *shared)
+{
+	cpu_set_t cpus;
+	int cpu = -1;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		CPU_ZERO(&cpus);
+	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++) {
+		struct gmp_p *p = &gmp_procs[i];
+
+		while (CPU_COUNT(&cpus) && (cpu = (cpu + 1) % CPU_SETSIZE, !CPU_ISSET(cpu, &cpus)))
+			;
+		p->shared = &shared->p[i];
+		p->id = i;
+		p->cpu = cpu;
+		p->gfree.len = 0;
+		p->stacks.len = 0;
+		p->started = 0;
+		gmp_timers_reset(&p->timers);
+	}
+}
+
+/* The child has our memory but none of our threads, and perhaps locks that they held. */
+static void after_fork(void)
+{
+	if (!gmp_load(&in_use) || gmp_rt.phase == GMP_FORKED)
+		return;
+	gmp_this_m = NULL;
+	if (gmp_rt.phase == GMP_RUNNING) {
+		if (gmp_rt.poller)
+			gmp_rt.poller->stop(true);
+		gmp_rt.backend->close(true);
+	}
+	gmp_rt.phase = GMP_FORKED;
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, after_fork);
+}
+
+static void runtime_close(void)
+{
+	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++)
+		gmp_timers_reset(&gmp_procs[i].timers);
+	if (gmp_rt.poller)
+		gmp_rt.poller->stop(false);
+	gmp_rt.poller = NULL;
+	gmp_signals_stop();
+	gmp_pools_free();
+	gmp_rt.backend->close(false);
+}
+
+static int runtime_open(const struct gmp_opts *opts)
+{
+	struct gmp_shared *shared;
+	int err;
+
+	err = gmp_config_load(&gmp_rt.opts, opts);
+	err = err ?: gmp_backend_open(&gmp_rt.opts, &gmp_rt.backend, &shared);
+	if (err)
+		return err;
+	gmp_rt.page_size = (size_t)getpagesize();
+	gmp_rt.stack_order = (unsigned int)gmp_stack_order(gmp_rt.opts.stack_size);
+	gmp_rt.work.shared = shared;
+	gmp_rt.work.nr_procs = gmp_rt.opts.procs;
+	gmp_rt.started = 0;
+	gmp_rt.completed = 0;
+	procs_init(shared);
+	gmp_signals_start();
+
+	err = gmp_threads_start();
+	if (err)
+		runtime_close();
+	return err;
+}
+
+int gmp_start(const struct gmp_opts *opts)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int err, saved = errno;
+
+	if (gmp_forked(NULL))
+		return -ECHILD;
+	pthread_once(&once, watch_forks);
+	if (gmp_xchg(&in_use, 1))
+		return -EBUSY;
+	err = runtime_open(opts);
+	if (err) {
+		gmp_store_release(&in_use, 0);
+	} else {
+		gmp_lock(&gmp_rt.gate);
+		gmp_store(&gmp_rt.phase, GMP_RUNNING);
+		gmp_unlock(&gmp_rt.gate);
+	}
+	errno = saved;
+	return err;
+}
+
+int gmp_stop(int64_t deadline, FILE *stragglers)
+{
+	int err, saved = errno;
+
+	if (gmp_this_m)
+		return -EDEADLK;
+	if (gmp_forked(NULL))
+		return -ECHILD;
+	if (gmp_xchg(&in_stop, 1))
+		return -EBUSY;
+	err = gmp_load_acquire(&gmp_rt.phase) == GMP_RUNNING ? wait_for_all(deadline) : -ESRCH;
+	gmp_store(&gmp_rt.stopping, 0);
+	if (err == -ETIMEDOUT && stragglers)
+		gmp_dump(stragglers);
+	if (!err) {
+		gmp_threads_stop();
+		runtime_close();
+	}
+	gmp_store_release(&in_stop, 0);
+	if (!err)
+		gmp_store_release(&in_use, 0);
+	errno = saved;
+	return err;
+}
+
+int gmp_run(void (*fn)(void *), void *arg, const struct gmp_opts *opts)
+{
+	int err = fn ? gmp_start(opts) : -EINVAL;
+	int stop_err;
+
+	if (err)
+		return err;
+	err = gmp_go(fn, arg);
+	stop_err = gmp_stop(GMP_FOREVER, NULL);
+	return err ?: stop_err;
+}

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The goroutine runtime: its G, P and M, and the rule that holds them together.
+ *
+ * A thread is either in a G's own code, where it may block or be preempted and so
+ * lose its P at any instruction, or in the runtime, where whatever P it has stays
+ * put. Every call goes in with gmp_enter() and out with gmp_leave(), and passes
+ * its M along rather than look it up again: after a wait it is another one.
+ *
+ * An M may be without a P, and a plain thread has no M. Both use the global queue
+ * and the central pools, so every function here takes a NULL for either.
+ *
+ * C: constant while the runtime runs.  M: the M itself.  P: the M that holds the P.
+ */
+#ifndef GMP_RUNTIME_H
+#define GMP_RUNTIME_H
+
+#include <signal.h>
+
+#include <gmpsched/state.h>
+
+#include "go/backend.h"
+#include "go/timer.h"
+
+#include <gmpsched/work.h> /* after os.h, which supplies its lock */
+
+#pragma GCC visibility push(hidden)
+
+/* What a waiting goroutine waits for. */
+#define GMP_REASONS(X)                     \
+	X(NONE, "running")                 \
+	X(SLEEP, "sleep")                  \
+	X(PARK, "park")                    \
+	X(JOIN, "join")                    \
+	X(CHAN_SEND, "chan send")          \
+	X(CHAN_RECV, "chan receive")       \
+	X(SELECT, "select")                \
+	X(WAIT_GROUP, "wait group")        \
+	X(MUTEX, "mutex")                  \
+	X(RWLOCK, "read-write lock")       \
+	X(COND, "condition")               \
+	X(SEMAPHORE, "semaphore")          \
+	X(ONCE, "once")                    \
+	X(IO, "descriptor")                \
+	X(RING, "kernel G")
+
+#define GMP_REASON_ENUM(name, text) GMP_WHY_##name,
+enum gmp_reason { GMP_REASONS(GMP_REASON_ENUM) };
+
+/* The top of a stack. The stack itself begins below it. */
+struct gmp_stack {
+	struct gmp_link link; /* in a free list */
+	char *slot; /* the lowest address of its guard */
+	unsigned int order;
+} __aligned(16);
+
+/* All that a goroutine costs until it first runs. The memory is a G until the runtime stops. */
+struct gmp_g {
+	struct gmp_link link;
+	void *sp; /* its context while it is switched out */
+	void (*fn)(void *arg);
+	union {
+		void *arg;
+		struct gmp_stack *stack; /* once started */
+	};
+	uint64_t id;
+	struct gmp_scope *scope; /* holds a reference; or NULL */
+	struct gmp_task *task; /* made on demand; holds a reference */
+	uint32_t status; /* enum gmp_g_status */
+	uint8_t order; /* of its stack, for as long as the memory is a G */
+	uint8_t reason; /* enum gmp_reason */
+	bool started;
+	bool forking; /* has neither waited nor yielded, so what it starts is nested work */
+} __aligned(GMP_CACHE_LINE);
+
+_Static_assert(sizeof(struct gmp_g) == GMP_CACHE_LINE, "a G is one cache line");
+
+struct gmp_p {
+	struct gmp_p_shared *shared; /* C */
+	unsigned int id; /* C */
+	int cpu; /* C: where GMP_PIN_THREADS puts its M */
+	struct gmp_list gfree; /* P: of the default stack order */
+	struct gmp_list stacks; /* P: likewise, warmest first */
+	uint64_t next_id, last_id; /* P: its batch of goroutine numbers */
+	uint64_t started; /* P */
+
+	struct gmp_timers timers __aligned(GMP_CACHE_LINE);
+} __aligned(GMP_CACHE_LINE);
+
+/* Why a G left its M. What follows from that is done once the M is off its stack. */
+enum gmp_leaving {
+	GMP_LEFT_NOTHING,
+	GMP_LEFT_WAITING,
+	GMP_LEFT_YIELDING,
+	GMP_LEFT_DEAD,
+};
+
+/* All M. */
+struct gmp_m {
+	struct gmp_m_shared *shared;
+	struct gmp_g *curg; /* NULL while it is on its own stack, looking for one */
+	int *errno_at;
+	enum gmp_leaving left;
+	union {
+		struct gmp_g *left_g;
+		struct gmp_stack *left_stack; /* GMP_LEFT_DEAD */
+	};
+	void *g0; /* its own context while it runs a G */
+	struct gmp_p *last_p; /* never NULL */
+	unsigned int locked; /* depth of gmp_lock_thread() */
+	int pinned; /* the CPU it has pinned itself to, or -1 */
+};
+
+enum gmp_phase {
+	GMP_STOPPED,
+	GMP_RUNNING,
+	GMP_FORKED, /* in the child of a process where it was running */
+};
+
+/* The poller, which plugs itself in when it is first used. */
+struct gmp_poller {
+	void (*run)(struct gmp_m *m, struct gmp_p *p); /* GMP_EV_POLL; @p need not be @m's */
+	void (*stop)(bool forked); /* no goroutine is left */
+};
+
+struct gmp_runtime {
+	const struct gmp_backend *backend; /* C */
+	const struct gmp_poller *poller;
+	struct gmp_opts opts; /* C: with the defaults filled in */
+	unsigned int stack_order; /* C: the default */
+	size_t page_size; /* C */
+	enum gmp_phase phase; /* written under gate */
+	struct gmp_work work;
+
+	/* For those without a P. */
+	struct gmp_lock gate __aligned(GMP_CACHE_LINE);
+	uint32_t visitors; /* plain threads that are using the runtime */
+	uint64_t started, completed, next_id;
+
+	uint32_t stopping __aligned(GMP_CACHE_LINE); /* futex: 1 while gmp_stop() waits */
+};
+
+extern struct gmp_runtime gmp_rt;
+extern struct gmp_p gmp_procs[GMP_MAX_PROCS]; /* never freed, so alarms may outlive a runtime */
+extern __thread struct gmp_m *gmp_this_m;
+
+/* Returns the caller's M, or NULL on a plain thread. Not twice in one function. */
+static inline struct gmp_m *gmp_enter(void)
+{
+	struct gmp_m *m = gmp_this_m;
+
+	if (likely(m))
+		gmp_store(&m->shared->in_g, 0);
+	barrier();
+	return m;
+}
+
+/* gmp_enter() for a function that may have changed thread, and would reuse the old address. */
+struct gmp_m *gmp_reenter(void);
+
+static inline void gmp_leave(struct gmp_m *m)
+{
+	/* Pairs with whoever takes the P: it must see the queue as we left it. */
+	if (likely(m))
+		gmp_store_release(&m->shared->in_g, 1);
+	barrier();
+}
+
+/* Ask this straight after gmp_enter(), and return -ECHILD before touching any lock. */
+static inline bool gmp_forked(const struct gmp_m *m)
+{
+	return unlikely(!m) && gmp_load(&gmp_rt.phase) == GMP_FORKED;
+}
+
+/* The P that @m holds until it leaves the runtime or waits, or NULL. */
+static inline struct gmp_p *gmp_p_of(const struct gmp_m *m)
+{
+	uint32_t p = likely(m) ? gmp_load_acquire(&m->shared->p) : 0;
+
+	return likely(p) ? &gmp_procs[p - 1] : NULL;
+}
+
+/* Some P for timers and descriptors, which need only its locks: @m's own if it has one. */
+static inline struct gmp_p *gmp_p_near(const struct gmp_m *m)
+{
+	return gmp_p_of(m) ?: m ? m->last_p : gmp_procs;
+}
+
+/* The calling goroutine, or NULL. Usable outside the runtime. */
+static inline struct gmp_g *gmp_current(void)
+{
+	struct gmp_m *m = gmp_this_m;
+
+	return m ? m->curg : NULL;
+}
+
+static inline struct gmp_g *gmp_g_of(struct gmp_link *link)
+{
+	return (struct gmp_g *)link;
+}
+
+/* Returns false if @g is not in @from. Every edge that a goroutine takes has one owner. */
+static inline bool gmp_g_try_move(struct gmp_g *g, uint32_t from, uint32_t to)
+{
+	return !gmp_state_move(GMP_G_GRAPH, &g->status, from, to, GMP_MOVE_OWNED,
+			       &gmp_rt.work.shared->refused);
+}
+
+void gmp_g_corrupt(const struct gmp_g *g, uint32_t expected) __cold __noreturn;
+
+static inline void gmp_g_move(struct gmp_g *g, uint32_t from, uint32_t to)
+{
+	if (unlikely(!gmp_g_try_move(g, from, to)))
+		gmp_g_corrupt(g, from);
+}
+
+/* config.c */
+int gmp_config_load(struct gmp_opts *opts, const struct gmp_opts *given);
+int gmp_config_word(const char *variable, char *word, size_t size);
+
+/* run.c: a plain thread brackets its use of the queues, pools and backend with these. */
+int gmp_visit(void);
+void gmp_unvisit(void);
+void gmp_check_finished(void);
+
+/* sched.c */
+int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scope,
+		struct gmp_task *task);
+struct gmp_m *gmp_g_suspend(struct gmp_m *m);
+void gmp_g_resume(struct gmp_m *m, struct gmp_g *g);
+void gmp_m_run(struct gmp_m *m, struct gmp_g *g);
+
+/* search.c */
+void gmp_m_schedule(struct gmp_m *m);
+void gmp_m_take_turn(struct gmp_m *m, bool preempted);
+
+/* thread.c */
+int gmp_threads_start(void);
+void gmp_threads_stop(void);
+
+/* signal.c */
+void gmp_signals_start(void);
+void gmp_signals_stop(void);
+void gmp_on_preempt(int sig, siginfo_t *info, void *context);
+
+/* task.c and scope.c, outside the runtime */
+void gmp_task_finish(struct gmp_g *g);
+void gmp_task_describe(const struct gmp_g *g, struct gmp_info *info);
+const char *gmp_task_name(const struct gmp_g *g);
+void gmp_scope_get(struct gmp_scope *scope);
+
+/* dump.c */
+void gmp_dump(FILE *out);
+void gmp_quote(char out[4 * GMP_NAME_MAX + 4], const char *name);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A goroutine's life: start, yield, suspend, resume, end. These are the fast
+ * paths, and make no system call while every P is busy.
+ *
+ * A G that stops running switches straight to its P's next one. Only when there
+ * is none, or an event is pending, does it go to the M's own stack and search.c.
+ * A G must not be seen by other Ms while this one is still on its stack, so
+ * whoever runs next finishes the job: arrive().
+ */
+#include <stdlib.h>
+
+#include "arch/context.h"
+#include "go/pool.h"
+
+#define ID_BATCH 256
+
+static void g_main(struct gmp_m *m) __noreturn;
+
+noinline struct gmp_m *gmp_reenter(void)
+{
+	return gmp_enter();
+}
+
+void gmp_g_corrupt(const struct gmp_g *g, uint32_t expected)
+{
+	gmp_fatal("goroutine %llu has status %u, not %u: its memory was overwritten",
+		  (unsigned long long)g->id, g->status, expected);
+}
+
+/* The producer's half of the handshake in <gmpsched/shared.h>. */
+static inline void offer(void)
+{
+	gmp_chaos();
+	gmp_fence();
+	if (unlikely(gmp_wants_p(gmp_rt.work.shared)))
+		gmp_rt.backend->wake();
+}
+
+static noinline void queue_global(struct gmp_g *g)
+{
+	struct gmp_list one = { 0 };
+
+	gmp_list_push(&one, &g->link);
+	gmp_work_put_global(&gmp_rt.work, &one);
+	offer();
+}
+
+static inline void queue_next(struct gmp_p *p, uint64_t entry)
+{
+	bool displaced = gmp_work_put_next(&gmp_rt.work, p->shared, entry);
+
+	barrier(); /* the tick clears brisk, and then looks at runnext for us */
+	if (displaced || !gmp_load(&p->shared->brisk))
+		offer();
+}
+
+/* The next G, if it can be had without leaving this stack. */
+static __always_inline struct gmp_g *pick(struct gmp_p *p)
+{
+	if (unlikely(!p || gmp_load(&p->shared->events)))
+		return NULL;
+	return gmp_g_of(gmp_work_get(&gmp_rt.work, p->shared));
+}
+
+static __always_inline void begin(struct gmp_m *m, struct gmp_p *p, struct gmp_g *g)
+{
+	gmp_g_move(g, GMP_G_RUNNABLE, GMP_G_RUNNING);
+	m->curg = g;
+	if (likely(p))
+		gmp_count(&p->shared->switches, 1);
+}
+
+/* Runs @next, or the M's own context if that is NULL. Returns on whichever M resumes *@save. */
+static __always_inline struct gmp_m *switch_to(struct gmp_m *m, struct gmp_p *p, void **save,
+					       struct gmp_g *next)
+{
+	gmp_chaos();
+	if (unlikely(!next)) {
+		m->curg = NULL;
+		return gmp_ctx_switch(save, m->g0, m);
+	}
+	if (likely(next->started)) {
+		begin(m, p, next);
+		return gmp_ctx_switch(save, next->sp, m);
+	}
+	next->sp = gmp_stack_alloc(p, next->order);
+	begin(m, p, next);
+	return gmp_ctx_start(save, next->sp, m, g_main);
+}
+
+static __always_inline void requeue(struct gmp_p *p, struct gmp_g *g)
+{
+	if (unlikely(!p)) {
+		gmp_g_move(g, GMP_G_RUNNING, GMP_G_SYSCALL); /* as we now learn that it was */
+		gmp_g_move(g, GMP_G_SYSCALL, GMP_G_RUNNABLE);
+		queue_global(g);
+		return;
+	}
+	gmp_g_move(g, GMP_G_RUNNING, GMP_G_RUNNABLE);
+	gmp_work_put(&gmp_rt.work, p->shared, gmp_runq_entry(&g->link, false));
+	/* No fence: this P has no more Gs than before, and the next yield looks again. */
+	if (unlikely(gmp_wants_p(gmp_rt.work.shared)) && gmp_runq_len(&p->shared->runq) > 1)
+		gmp_rt.backend->wake();
+}
+
+static __always_inline void arrive(struct gmp_m *m)
+{
+	gmp_chaos();
+	if (m->left == GMP_LEFT_WAITING)
+		gmp_g_move(m->left_g, GMP_G_RUNNING, GMP_G_WAITING);
+	else if (m->left == GMP_LEFT_YIELDING)
+		requeue(gmp_p_of(m), m->left_g);
+	else if (m->left == GMP_LEFT_DEAD)
+		gmp_stack_free(gmp_p_of(m), m->left_stack);
+}
+
+static __always_inline struct gmp_m *switch_from(struct gmp_m *m, struct gmp_p *p,
+						 enum gmp_leaving how, struct gmp_g *next)
+{
+	struct gmp_g *g = m->curg;
+	int saved_errno = *m->errno_at;
+
+	g->forking = false;
+	m->left = how;
+	m->left_g = g;
+	m = switch_to(m, p, &g->sp, next);
+	arrive(m);
+	*m->errno_at = saved_errno;
+	return m;
+}
+
+/* From the M's own stack: runs @g, and whatever Gs it switches to, until one comes back. */
+void gmp_m_run(struct gmp_m *m, struct gmp_g *g)
+{
+	m->left = GMP_LEFT_NOTHING;
+	switch_to(m, gmp_p_of(m), &m->g0, g);
+	arrive(m);
+}
+
+static inline void g_retire(struct gmp_p *p, struct gmp_g *g)
+{
+	gmp_g_move(g, GMP_G_RUNNING, GMP_G_DEAD);
+	gmp_g_move(g, GMP_G_DEAD, GMP_G_IDLE);
+	gmp_g_free(p, g);
+	/* Pairs with all_finished(), which must then see the start of this G and its children. */
+	if (likely(p))
+		gmp_store_release(&p->shared->completed, p->shared->completed + 1);
+	else
+		gmp_add64(&gmp_rt.completed, 1);
+}
+
+/* The bottom of every stack. A G that ends passes it on, still warm, to one that has none. */
+static void g_main(struct gmp_m *m)
+{
+	struct gmp_g *g = m->curg;
+	struct gmp_stack *stack = g->sp;
+	struct gmp_p *p;
+	void *unused;
+
+	arrive(m);
+	for (;;) {
+		void *arg = g->arg;
+
+		g->stack = stack;
+		g->started = true;
+		gmp_ctx_reset_fp();
+		gmp_leave(m);
+
+		g->fn(arg);
+		if (unlikely(g->task))
+			gmp_task_finish(g);
+		if (unlikely(g->scope))
+			gmp_scope_free(g->scope);
+
+		m = gmp_reenter();
+		if (unlikely(!m))
+			exit(0); /* the only thread of a forked child has ended */
+		m->locked = 0;
+		p = gmp_p_of(m);
+		g_retire(p, g);
+		g = pick(p);
+		if (!g || g->started || g->order != stack->order)
+			break;
+		begin(m, p, g);
+	}
+	m->left = GMP_LEFT_DEAD;
+	m->left_stack = stack;
+	switch_to(m, p, &unused, g);
+	__builtin_unreachable();
+}
+
+static inline uint64_t new_id(struct gmp_p *p)
+{
+	if (unlikely(!p))
+		return gmp_add64(&gmp_rt.next_id, 1);
+	if (unlikely(p->next_id == p->last_id)) {
+		p->next_id = gmp_add64(&gmp_rt.next_id, ID_BATCH);
+		p->last_id = p->next_id + ID_BATCH;
+	}
+	return p->next_id++;
+}
+
+static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *arg,
+				   unsigned int order, struct gmp_scope *scope,
+				   struct gmp_task *task)
+{
+	struct gmp_p *p = gmp_p_of(m);
+	struct gmp_g *g = gmp_g_alloc(p, order);
+	uint64_t entry;
+
+	if (unlikely(!g))
+		return -ENOMEM;
+	if (unlikely(scope))
+		gmp_scope_get(scope);
+	g->fn = fn;
+	g->arg = arg;
+	g->id = new_id(p);
+	g->scope = scope;
+	gmp_store_release(&g->task, task);
+	g->reason = GMP_WHY_NONE;
+	g->started = false;
+	g->forking = m;
+	gmp_g_move(g, GMP_G_IDLE, GMP_G_RUNNABLE);
+
+	if (unlikely(!p)) {
+		gmp_add64(&gmp_rt.started, 1);
+		queue_global(g);
+		return 0;
+	}
+	gmp_count(&p->started, 1);
+	/* Unlike Go, leave runnext to the first of a batch: that saves an exchange for each. */
+	entry = gmp_runq_entry(&g->link, m->curg->forking);
+	if (gmp_load(&p->shared->runq.next) || gmp_runq_len(&p->shared->runq)) {
+		gmp_work_put(&gmp_rt.work, p->shared, entry);
+		offer();
+	} else {
+		queue_next(p, entry);
+	}
+	return 0;
+}
+
+/* From outside the runtime. A negative @order is the default. The G takes over @task's reference. */
+int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scope,
+		struct gmp_task *task)
+{
+	struct gmp_m *m = gmp_enter();
+	int err = m ? 0 : gmp_visit();
+
+	if (err)
+		return err;
+	err = g_start(m, fn, arg, order < 0 ? gmp_rt.stack_order : (unsigned int)order, scope, task);
+	if (!m)
+		gmp_unvisit();
+	gmp_leave(m);
+	return err;
+}
+
+int gmp_go(void (*fn)(void *), void *arg)
+{
+	struct gmp_m *m;
+	int err;
+
+	if (unlikely(!fn))
+		return -EINVAL;
+	m = gmp_enter();
+	if (unlikely(!m))
+		return gmp_g_start(fn, arg, -1, NULL, NULL);
+	err = g_start(m, fn, arg, gmp_rt.stack_order, m->curg->scope, NULL);
+	gmp_leave(m);
+	return err;
+}
+
+/* Sets the calling G aside until gmp_g_resume(). Returns its new M. */
+struct gmp_m *gmp_g_suspend(struct gmp_m *m)
+{
+	struct gmp_p *p = gmp_p_of(m);
+
+	return switch_from(m, p, GMP_LEFT_WAITING, pick(p));
+}
+
+/* Makes runnable a G that has suspended or is about to. The caller holds no lock. */
+void gmp_g_resume(struct gmp_m *m, struct gmp_g *g)
+{
+	struct gmp_p *p = gmp_p_of(m);
+	unsigned int round = 0;
+
+	/* Waiting out its last few instructions spares every suspend an atomic operation. */
+	while (unlikely(!gmp_g_try_move(g, GMP_G_WAITING, GMP_G_RUNNABLE)))
+		gmp_backoff(&round);
+
+	if (likely(p)) {
+		queue_next(p, gmp_runq_entry(&g->link, false));
+	} else if (m) {
+		queue_global(g);
+	} else {
+		/* Once queued, @g could end and the runtime stop before we are done with it. */
+		gmp_add32(&gmp_rt.visitors, 1);
+		queue_global(g);
+		gmp_unvisit();
+	}
+}
+
+/* gmp_yield() with no other G to hand. */
+static noinline struct gmp_m *yield_slow(struct gmp_m *m, struct gmp_p *p)
+{
+	struct gmp_shared *sh = gmp_rt.work.shared;
+
+	if (m->locked) {
+		if (!p || gmp_load(&sh->nr_ready) || gmp_load(&sh->global_len) ||
+		    gmp_p_offers_work(p->shared))
+			gmp_m_take_turn(m, false);
+		return m;
+	}
+	/* It may be waiting for a G that was preempted. */
+	if (p && gmp_load(&sh->nr_ready))
+		gmp_or32(&p->shared->events, GMP_EV_SLICE);
+	if (p && !gmp_load(&p->shared->events))
+		return m;
+	return switch_from(m, p, GMP_LEFT_YIELDING, NULL);
+}
+
+void gmp_yield(void)
+{
+	struct gmp_m *m = gmp_enter();
+	struct gmp_g *next;
+	struct gmp_p *p;
+
+	if (unlikely(!m)) {
+		gmp_sys(SYS_sched_yield);
+		return;
+	}
+	p = gmp_p_of(m);
+	next = likely(!m->locked) ? pick(p) : NULL;
+	gmp_leave(likely(next) ? switch_from(m, p, GMP_LEFT_YIELDING, next) : yield_slow(m, p));
+}
+
+void gmp_lock_thread(void)
+{
+	if (gmp_this_m)
+		gmp_this_m->locked++;
+}
+
+void gmp_unlock_thread(void)
+{
+	if (gmp_this_m && gmp_this_m->locked)
+		gmp_this_m->locked--;
+}
+
+uint64_t gmp_id(void)
+{
+	struct gmp_g *g = gmp_current();
+
+	return g ? g->id : 0;
+}

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What an M does on its own stack: see to events, look for a G here and on the
+ * other Ps, spin for a moment, and park.
+ */
+#include <sched.h>
+
+#include "go/runtime.h"
+
+/* About what parking and being woken cost: spinning for longer cannot pay. */
+#define SPIN_NS (30 * NSEC_PER_USEC)
+
+/* Readies, on @m's P, the Gs whose timers and descriptors belong to @p. */
+static void run_events(struct gmp_m *m, struct gmp_p *p)
+{
+	uint32_t events;
+
+	if (!(gmp_load(&p->shared->events) & GMP_EV_WORK))
+		return;
+	events = gmp_and32(&p->shared->events, ~GMP_EV_WORK);
+	gmp_chaos();
+	if (events & GMP_EV_TIMER)
+		gmp_timers_run(m, p);
+	if (events & GMP_EV_POLL)
+		gmp_load_acquire(&gmp_rt.poller)->run(m, p);
+}
+
+static struct gmp_link *search(struct gmp_m *m, struct gmp_p *p)
+{
+	struct gmp_work *work = &gmp_rt.work;
+	struct gmp_link *g;
+	int64_t until;
+
+	if (!gmp_spin_begin(work, m->shared))
+		return NULL;
+	for (until = 0;; gmp_relax()) {
+		g = gmp_work_steal(work, p->shared);
+		for (unsigned int i = 0; !g && i < work->nr_procs; i++) {
+			run_events(m, &gmp_procs[(p->id + i) % work->nr_procs]);
+			g = gmp_work_get(work, p->shared);
+		}
+		/* With one P, or threads queueing for ours, nothing is worth waiting for. */
+		if (g || work->nr_procs == 1 || gmp_load(&work->shared->nr_ready))
+			return g;
+		if (!until)
+			until = gmp_now() + SPIN_NS;
+		else if (gmp_now() > until)
+			return NULL;
+	}
+}
+
+/* The next G for @p, or NULL if @m should let go of it. */
+static struct gmp_link *find(struct gmp_m *m, struct gmp_p *p, bool new_turn)
+{
+	struct gmp_work *work = &gmp_rt.work;
+	struct gmp_link *g = NULL;
+
+	if (gmp_load(&p->shared->events) & GMP_EV_SLICE) {
+		if (!new_turn && gmp_load(&work->shared->nr_ready))
+			return NULL;
+		gmp_and32(&p->shared->events, ~GMP_EV_SLICE);
+		gmp_work_end_slice(work, p->shared);
+		g = gmp_runq_get_next(&p->shared->runq);
+	}
+	run_events(m, p);
+	return g ?: gmp_work_get(work, p->shared) ?: search(m, p);
+}
+
+static void follow_p(struct gmp_m *m)
+{
+	struct gmp_p *p = gmp_p_of(m);
+	cpu_set_t cpus;
+
+	if (!p)
+		return;
+	m->last_p = p;
+	if (gmp_rt.opts.flags & GMP_PIN_THREADS && m->pinned != p->cpu) {
+		CPU_ZERO(&cpus);
+		CPU_SET(p->cpu, &cpus);
+		gmp_sys(SYS_sched_setaffinity, 0, sizeof(cpus), &cpus);
+		m->pinned = p->cpu;
+	}
+}
+
+/* Runs Gs until the M is dismissed. */
+void gmp_m_schedule(struct gmp_m *m)
+{
+	while (!gmp_rt.backend->park(m)) {
+		bool new_turn = true;
+		struct gmp_link *g;
+		struct gmp_p *p;
+
+		follow_p(m);
+		while ((p = gmp_p_of(m)) && (g = find(m, p, new_turn))) {
+			if (gmp_spin_end(&gmp_rt.work, m->shared))
+				gmp_rt.backend->wake();
+			gmp_m_run(m, gmp_g_of(g));
+			new_turn = false;
+		}
+		gmp_spin_end(&gmp_rt.work, m->shared);
+		gmp_chaos();
+		gmp_check_finished();
+	}
+}
+
+/* Lets others have the P for a while, though this thread keeps its G. */
+void gmp_m_take_turn(struct gmp_m *m, bool preempted)
+{
+	gmp_chaos();
+	gmp_rt.backend->yield(m, preempted);
+	follow_p(m);
+}

@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What only some goroutines need: a name, a result, a permit, local storage. It
+ * is allocated when first asked for, and is also the handle that others hold, so
+ * that it can outlive the goroutine while the G is reused.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "go/pool.h"
+#include "go/wait.h"
+
+/* As with threads, destructors that keep storing values are given up on. */
+#define DESTROY_ROUNDS 4
+
+struct local {
+	struct local *next;
+	const struct gmp_key *key;
+	void *value;
+};
+
+struct gmp_task {
+	uint64_t refs;
+	void *(*fn)(void *arg);
+	void *result;
+	struct local *locals; /* the goroutine's own */
+	char name[GMP_NAME_MAX]; /* written by the goroutine, under names_lock */
+
+	struct gmp_lock lock;
+	bool ended;
+	bool permit;
+	struct gmp_waitq joiners;
+	struct gmp_waitq parked;
+};
+
+/* Lets gmp_each() read the name of a goroutine that is renaming itself, or ending. */
+static struct gmp_lock names_lock;
+
+static struct gmp_task *task_new(void)
+{
+	struct gmp_task *task = calloc(1, sizeof(*task));
+
+	if (task)
+		task->refs = 1;
+	return task;
+}
+
+void gmp_task_release(struct gmp_task *task)
+{
+	if (task && gmp_add64(&task->refs, -1) == 1)
+		free(task);
+}
+
+static int own_task(struct gmp_task **task)
+{
+	struct gmp_g *g = gmp_current();
+
+	if (!g)
+		return gmp_forked(NULL) ? -ECHILD : -EPERM;
+	if (!g->task)
+		gmp_store_release(&g->task, task_new());
+	*task = g->task;
+	return *task ? 0 : -ENOMEM;
+}
+
+struct gmp_task *gmp_self(void)
+{
+	struct gmp_task *task;
+
+	if (own_task(&task))
+		return NULL;
+	gmp_add64(&task->refs, 1);
+	return task;
+}
+
+/* Cuts a long name between UTF-8 characters. */
+static void name_copy(char *to, const char *name)
+{
+	size_t len = strnlen(name, GMP_NAME_MAX - 1);
+
+	while (len && (name[len] & 0xc0) == 0x80)
+		len--;
+	memmove(to, name, len);
+	to[len] = '\0';
+}
+
+static void task_main(void *arg)
+{
+	struct gmp_task *task = gmp_current()->task;
+
+	task->result = task->fn(arg);
+}
+
+static bool attr_is_valid(const struct gmp_attr *attr)
+{
+	static const struct gmp_attr zero;
+
+	return !(attr->flags & ~(uint64_t)GMP_SHIELDED) &&
+	       !(attr->flags & GMP_SHIELDED && attr->scope) &&
+	       gmp_stack_order(attr->stack_size) >= 0 &&
+	       !memcmp(attr->reserved, zero.reserved, sizeof(zero.reserved));
+}
+
+int gmp_spawn(struct gmp_task **handle, void *(*fn)(void *), void *arg, const struct gmp_attr *attr)
+{
+	const struct gmp_attr a = attr ? *attr : (struct gmp_attr){ 0 };
+	struct gmp_g *g = gmp_current();
+	struct gmp_scope *inherited = g && !(a.flags & GMP_SHIELDED) ? g->scope : NULL;
+	struct gmp_task *task;
+	int err;
+
+	if (!fn || !attr_is_valid(&a))
+		return -EINVAL;
+	task = task_new();
+	if (!task)
+		return -ENOMEM;
+	task->fn = fn;
+	if (a.name)
+		name_copy(task->name, a.name);
+	if (handle) {
+		task->refs++;
+		*handle = task;
+	}
+	err = gmp_g_start(task_main, arg, a.stack_size ? gmp_stack_order(a.stack_size) : -1,
+			  a.scope ?: inherited, task);
+	if (err) {
+		free(task);
+		if (handle)
+			*handle = NULL;
+	}
+	return err;
+}
+
+static void destroy_locals(struct gmp_task *task)
+{
+	for (int round = 0; task->locals; round++) {
+		struct local *local = task->locals, *next;
+
+		for (task->locals = NULL; local; local = next) {
+			next = local->next;
+			if (local->value && local->key->destroy && round < DESTROY_ROUNDS)
+				local->key->destroy(local->value);
+			free(local);
+		}
+	}
+}
+
+/* The last act of a goroutine that has a task. */
+void gmp_task_finish(struct gmp_g *g)
+{
+	struct gmp_task *task = g->task;
+	struct gmp_list wake = { 0 };
+	struct gmp_m *m;
+
+	destroy_locals(task);
+	m = gmp_reenter();
+	if (gmp_forked(m))
+		return;
+	gmp_lock(&names_lock);
+	gmp_store(&g->task, NULL);
+	gmp_unlock(&names_lock);
+
+	gmp_lock(&task->lock);
+	task->ended = true;
+	gmp_waitq_claim_all(&task->joiners, 0, &wake);
+	gmp_unlock(&task->lock);
+	gmp_wake_all(m, &wake);
+	gmp_leave(m);
+	gmp_task_release(task);
+}
+
+int gmp_join(struct gmp_task *task, void **result, int64_t deadline)
+{
+	struct gmp_g *g = gmp_current();
+	struct gmp_m *m;
+	int err = 0;
+
+	if (!task)
+		return -EINVAL;
+	if (g && g->task == task)
+		return -EDEADLK;
+	m = gmp_enter();
+	if (gmp_forked(m))
+		return -ECHILD;
+	gmp_lock(&task->lock);
+	if (task->ended)
+		gmp_unlock(&task->lock);
+	else
+		err = gmp_waitq_wait(&m, &task->joiners, &task->lock, deadline, GMP_WAIT_CANCELLABLE,
+				     GMP_WHY_JOIN);
+	gmp_leave(m);
+	if (!err && result)
+		*result = task->result;
+	return err;
+}
+
+int gmp_park(int64_t deadline)
+{
+	struct gmp_task *task;
+	int err = own_task(&task);
+	struct gmp_m *m;
+
+	if (err)
+		return err;
+	m = gmp_enter();
+	gmp_lock(&task->lock);
+	if (task->permit) {
+		task->permit = false;
+		gmp_unlock(&task->lock);
+	} else {
+		err = gmp_waitq_wait(&m, &task->parked, &task->lock, deadline, GMP_WAIT_CANCELLABLE,
+				     GMP_WHY_PARK);
+	}
+	gmp_leave(m);
+	return err;
+}
+
+int gmp_ready(struct gmp_task *task)
+{
+	struct gmp_waiting *parked;
+	struct gmp_m *m;
+
+	if (!task)
+		return -EINVAL;
+	m = gmp_enter();
+	if (gmp_forked(m))
+		return -ECHILD;
+	gmp_lock(&task->lock);
+	parked = gmp_waitq_claim(&task->parked, 0);
+	task->permit = !parked;
+	gmp_unlock(&task->lock);
+	if (parked)
+		gmp_wake(m, parked->waiter);
+	gmp_leave(m);
+	return 0;
+}
+
+int gmp_set_name(const char *name)
+{
+	struct gmp_task *task;
+	int err = name ? own_task(&task) : -EINVAL;
+	struct gmp_m *m;
+
+	if (err)
+		return err;
+	m = gmp_enter();
+	gmp_lock(&names_lock);
+	name_copy(task->name, name);
+	gmp_unlock(&names_lock);
+	gmp_leave(m);
+	return 0;
+}
+
+/* For @g's own thread. */
+const char *gmp_task_name(const struct gmp_g *g)
+{
+	return g && g->task ? g->task->name : "";
+}
+
+const char *gmp_name(void)
+{
+	return gmp_task_name(gmp_current());
+}
+
+/* Fills in the name and function of any G. */
+void gmp_task_describe(const struct gmp_g *g, struct gmp_info *info)
+{
+	struct gmp_m *m = gmp_enter();
+	const struct gmp_task *task;
+
+	gmp_lock(&names_lock);
+	task = gmp_load_acquire(&g->task);
+	name_copy(info->name, task ? task->name : "");
+	info->fn = task && task->fn ? (void (*)(void *))(void *)task->fn : gmp_load(&g->fn);
+	gmp_unlock(&names_lock);
+	gmp_leave(m);
+}
+
+static struct local *local_find(const struct gmp_task *task, const struct gmp_key *key)
+{
+	struct local *local = task ? task->locals : NULL;
+
+	while (local && local->key != key)
+		local = local->next;
+	return local;
+}
+
+int gmp_local_set(const struct gmp_key *key, void *value)
+{
+	struct gmp_task *task;
+	int err = key ? own_task(&task) : -EINVAL;
+	struct local *local;
+
+	if (err)
+		return err;
+	local = local_find(task, key);
+	if (!local) {
+		local = malloc(sizeof(*local));
+		if (!local)
+			return -ENOMEM;
+		local->key = key;
+		local->next = task->locals;
+		task->locals = local;
+	}
+	local->value = value;
+	return 0;
+}
+
+void *gmp_local_get(const struct gmp_key *key)
+{
+	struct gmp_g *g = gmp_current();
+	struct local *local = local_find(g ? g->task : NULL, key);
+
+	return local ? local->value : NULL;
+}

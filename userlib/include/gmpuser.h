@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Goroutines for C. docs/goroutines.md is the manual.
+ *
+ * Calls return 0 or a count, or -errno, and leave errno alone. A deadline is
+ * absolute CLOCK_MONOTONIC nanoseconds, or GMP_FOREVER. A goroutine may block in
+ * any system call or library, and changes thread only inside a call of ours that
+ * can wait. From a plain thread such a call blocks that thread. In a forked child
+ * calls return -ECHILD. None is async-signal-safe.
+ */
+#ifndef GMPUSER_H
+#define GMPUSER_H
+
+#include <gmpuser/go.h>
+
+#endif
