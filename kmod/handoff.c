@@ -99,20 +99,32 @@ static struct gmp_m *spare_for(struct gmp_p *p)
 	return list_first_entry(&p->spares, struct gmp_m, parked);
 }
 
-static unsigned int sched_min_ms(const struct gmp_sched *s)
+/* A pinned spare is of little use to another P: it must get its own CPU just to move. */
+static struct gmp_p *p_without_spare(struct gmp_sched *s)
 {
-	return s->ops->resident ? s->nr_live : 1;
+	struct gmp_p *p;
+
+	gmp_for_each_p(p, s) {
+		if (!READ_ONCE(p->offline) && list_empty(&p->spares) && !READ_ONCE(p->nr_new))
+			return p;
+	}
+	return NULL;
 }
 
-/* For the keeper: one spare stands by at all times, so a handoff never waits for a fork. */
+/* For the keeper: a spare stands by at all times, so a handoff never waits for a fork. */
 bool gmp_sched_wants_m(struct gmp_sched *s)
 {
-	unsigned int nr_ms = READ_ONCE(s->nr_ms);
-
-	if (nr_ms >= s->max_ms)
+	if (READ_ONCE(s->nr_ms) >= s->max_ms)
 		return false;
-	return nr_ms - READ_ONCE(s->nr_dismissed) < sched_min_ms(s) ||
-	       !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_new));
+	if (s->ops->resident)
+		return p_without_spare(s);
+	return !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_new));
+}
+
+static void m_count_new(struct gmp_m *m, int change)
+{
+	WRITE_ONCE(m->sched->nr_new, m->sched->nr_new + change);
+	WRITE_ONCE(m->p->nr_new, m->p->nr_new + change);
 }
 
 static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
@@ -128,7 +140,8 @@ static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
 		list_add_tail(&m->parked, &s->ready);
 
 	WRITE_ONCE(s->nr_spares, s->nr_spares + (state == GMP_M_SPARE) - (was == GMP_M_SPARE));
-	WRITE_ONCE(s->nr_new, s->nr_new - (was == GMP_M_NEW));
+	if (was == GMP_M_NEW)
+		m_count_new(m, -1);
 	if (state == GMP_M_READY || was == GMP_M_READY) {
 		WRITE_ONCE(s->nr_ready, s->nr_ready + (state == GMP_M_READY ? 1 : -1));
 		WRITE_ONCE(s->shared->nr_ready, s->nr_ready);
@@ -301,11 +314,9 @@ bool gmp_m_acquire(struct gmp_m *m)
 /* Could the scheduler do without this spare, and not ask the keeper for another at once? */
 static bool m_is_surplus(const struct gmp_m *m)
 {
-	const struct gmp_sched *s = m->sched;
-
-	if (s->nr_ms - s->nr_dismissed <= sched_min_ms(s) || s->nr_spares < 2)
-		return false;
-	return !s->ops->resident || !p_is(m->p, GMP_P_IDLE) || !list_is_singular(&m->p->spares);
+	if (m->sched->ops->resident)
+		return m->p->offline || !list_is_singular(&m->p->spares);
+	return m->sched->nr_spares > 1;
 }
 
 static void m_dismiss(struct gmp_m *m)
@@ -334,7 +345,7 @@ static int m_wait(struct gmp_m *m, enum gmp_m_state state) __releases(&m->sched-
 	 */
 	smp_mb();
 	dispatch(s, m->p, true);
-	if (state == GMP_M_SPARE && s->nr_ms > sched_min_ms(s))
+	if (state == GMP_M_SPARE && m_is_surplus(m))
 		timeout = SPARE_TIMEOUT;
 	spin_unlock_irq(&s->lock);
 	if (first)
@@ -404,7 +415,6 @@ void gmp_sched_dismiss(struct gmp_sched *s)
 int gmp_m_init(struct gmp_m *m, struct gmp_sched *s)
 {
 	int id = ida_alloc_max(&s->m_ids, s->max_ms - 1, GFP_KERNEL);
-	struct gmp_p *p;
 
 	if (id < 0)
 		return id == -ENOSPC ? -EAGAIN : id;
@@ -414,15 +424,7 @@ int gmp_m_init(struct gmp_m *m, struct gmp_sched *s)
 	INIT_LIST_HEAD(&m->parked);
 	init_waitqueue_head(&m->wait);
 
-	/* Ids are dense, so dealing them round the live Ps gives each its own first. */
-	spin_lock_irq(&s->lock);
-	id %= max(s->nr_live, 1U);
-	m->p = s->p;
-	gmp_for_each_p(p, s) {
-		if (!p->offline && !id--)
-			m->p = p;
-	}
-	spin_unlock_irq(&s->lock);
+	m->p = p_without_spare(s) ?: s->p;
 	gmp_sched_get(s);
 	return 0;
 }
@@ -439,7 +441,7 @@ void gmp_m_add(struct gmp_m *m, struct task_struct *task, struct gmp_m_shared *s
 	spin_lock_irq(&s->lock);
 	list_add_tail(&m->node, &s->ms);
 	WRITE_ONCE(s->nr_ms, s->nr_ms + 1);
-	WRITE_ONCE(s->nr_new, s->nr_new + 1);
+	m_count_new(m, 1);
 	spin_unlock_irq(&s->lock);
 	gmp_hook_watch(m);
 }

@@ -24,7 +24,7 @@ static DEFINE_SPINLOCK(ms_lock);
 static struct tracepoint *sched_switch;
 static DEFINE_MUTEX(attach_lock);
 static unsigned int users; /* attach_lock */
-static bool attached; /* attach_lock */
+static bool attached;	   /* attach_lock */
 
 static struct gmp_m *m_of(const struct task_struct *task)
 {
@@ -52,8 +52,7 @@ struct gmp_m *gmp_m_current(void)
 static bool is_blocked(struct task_struct *task)
 {
 	return gmp_task_sleeps(task) && !task_is_stopped_or_traced(task) &&
-	       !(READ_ONCE(task->__state) & TASK_FROZEN) &&
-	       !(task->jobctl & JOBCTL_TRAP_FREEZE);
+	       !(READ_ONCE(task->__state) & TASK_FROZEN) && !(task->jobctl & JOBCTL_TRAP_FREEZE);
 }
 
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,

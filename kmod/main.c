@@ -44,9 +44,11 @@ static int __init gmp_init(void)
 		goto pstate;
 	err = gmp_dev_init();
 	if (err)
-		goto pstate;
+		goto stat;
 	return 0;
 
+stat:
+	gmp_stat_exit();
 pstate:
 	gmp_pstate_exit();
 proc:
@@ -67,6 +69,7 @@ static void __exit gmp_exit(void)
 	/* Clients that have closed may still be on their way out. */
 	flush_workqueue(gmp_wq); /* their Ms, which then queue... */
 	flush_workqueue(gmp_wq); /* ...their schedulers */
+	gmp_stat_exit();
 	gmp_pstate_exit();
 	proc_remove(proc_dir);
 	gmp_tick_exit();

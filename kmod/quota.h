@@ -5,9 +5,9 @@
 #include <linux/uidgid.h>
 
 enum gmp_resource {
-	GMP_QUOTA_SCHEDS, /* past the cap: -EMFILE */
+	GMP_QUOTA_SCHEDS,   /* past the cap: -EMFILE */
 	GMP_QUOTA_KTHREADS, /* -EAGAIN */
-	GMP_QUOTA_BYTES, /* -ENOMEM */
+	GMP_QUOTA_BYTES,    /* -ENOMEM */
 	GMP_NR_RESOURCES
 };
 

@@ -29,40 +29,41 @@
 struct gmp_sched;
 
 struct gmp_p {
-	struct gmp_sched *sched; /* C */
+	struct gmp_sched *sched;     /* C */
 	struct gmp_p_shared *shared; /* C */
-	unsigned int id; /* C */
-	int cpu; /* C if resident; else where its M was last seen */
-	u32 status; /* G: enum gmp_p_status, and the id of the M that owns it */
-	bool offline; /* L: it dies when its M lets go */
-	unsigned int owed; /* L: turns that ready Ms get before a spare does */
-	struct list_head spares; /* L: parked Ms that last held it, warmest first */
-	struct irq_work retake; /* gets the switch hook out from under its locks */
-	u64 handoffs; /* L */
-	u64 preempts; /* L */
+	unsigned int id;	     /* C */
+	int cpu;		     /* C if resident; else where its M was last seen */
+	u32 status;		     /* G: enum gmp_p_status, and the id of the M that owns it */
+	bool offline;		     /* L: it dies when its M lets go */
+	unsigned int owed;	     /* L: turns that ready Ms get before a spare does */
+	unsigned int nr_new;	     /* L: Ms that will first park here */
+	struct list_head spares;     /* L: parked Ms that last held it, warmest first */
+	struct irq_work retake;	     /* gets the switch hook out from under its locks */
+	u64 handoffs;		     /* L */
+	u64 preempts;		     /* L */
 	atomic64_t completed_astray; /* Gs that ended on an M which had lost this P */
 } ____cacheline_aligned;
 
 enum gmp_m_state {
-	GMP_M_NEW, /* has not parked yet */
-	GMP_M_BUSY, /* on no list; it may or may not hold a P */
+	GMP_M_NEW,   /* has not parked yet */
+	GMP_M_BUSY,  /* on no list; it may or may not hold a P */
 	GMP_M_SPARE, /* parked without a G */
 	GMP_M_READY, /* parked with a G that only it can run */
 };
 
 struct gmp_m {
-	struct hlist_node hash; /* the switch hook's, under RCU */
-	struct task_struct *task; /* C */
-	struct gmp_sched *sched; /* C */
+	struct hlist_node hash;	     /* the switch hook's, under RCU */
+	struct task_struct *task;    /* C */
+	struct gmp_sched *sched;     /* C */
 	struct gmp_m_shared *shared; /* C */
-	unsigned int id; /* C */
-	struct gmp_p *p; /* M, or L while parked: the P it last held. Never NULL */
-	bool blocked; /* M: it went to sleep in a G */
-	bool lent; /* M: it moved that P to syscall */
-	bool dismissed; /* L: it must leave */
-	enum gmp_m_state state; /* L */
-	struct list_head parked; /* L: in gmp_p.spares or gmp_sched.ready */
-	struct list_head node; /* L: in gmp_sched.ms */
+	unsigned int id;	     /* C */
+	struct gmp_p *p;	     /* M, or L while parked: the P it last held. Never NULL */
+	bool blocked;		     /* M: it went to sleep in a G */
+	bool lent;		     /* M: it moved that P to syscall */
+	bool dismissed;		     /* L: it must leave */
+	enum gmp_m_state state;	     /* L */
+	struct list_head parked;     /* L: in gmp_p.spares or gmp_sched.ready */
+	struct list_head node;	     /* L: in gmp_sched.ms */
 	wait_queue_head_t wait;
 };
 
@@ -87,11 +88,11 @@ struct gmp_sched_ops {
 
 struct gmp_sched {
 	const struct gmp_sched_ops *ops; /* C */
-	struct gmp_shared *shared; /* C; its contents may be hostile */
-	struct gmp_p *p; /* C */
-	unsigned int nr_procs; /* C: dead ones too */
-	unsigned int max_ms; /* C */
-	u64 id; /* C: counts up from 0, the root */
+	struct gmp_shared *shared;	 /* C; its contents may be hostile */
+	struct gmp_p *p;		 /* C */
+	unsigned int nr_procs;		 /* C: dead ones too */
+	unsigned int max_ms;		 /* C */
+	u64 id;				 /* C: counts up from 0, the root */
 
 	/* C: the client; all NULL for the root. */
 	struct mm_struct *mm; /* an identity: holds mm_count, not mm_users */
@@ -101,15 +102,15 @@ struct gmp_sched {
 	size_t bytes; /* charged to the quota for the life of the scheduler */
 
 	spinlock_t lock ____cacheline_aligned; /* L */
-	unsigned int nr_live; /* L: Ps that are not offline */
-	unsigned int nr_ms; /* L: the dismissed too, until they are gone */
-	unsigned int nr_dismissed; /* L */
-	unsigned int nr_new; /* L */
-	unsigned int nr_spares; /* L */
-	unsigned int nr_ready; /* L */
-	struct list_head ms; /* L */
-	struct list_head ready; /* L: longest wait first */
-	u64 capped; /* L: times that work had a P, and no M could be made to run it */
+	unsigned int nr_live;		       /* L: Ps that are not offline */
+	unsigned int nr_ms;		       /* L: the dismissed too, until they are gone */
+	unsigned int nr_dismissed;	       /* L */
+	unsigned int nr_new;		       /* L */
+	unsigned int nr_spares;		       /* L */
+	unsigned int nr_ready;		       /* L */
+	struct list_head ms;		       /* L */
+	struct list_head ready;		       /* L: longest wait first */
+	u64 capped;	    /* L: times that work had a P, and no M could be made to run it */
 	bool keeper_failed; /* the keeper's last attempt to make an M failed */
 	struct ida m_ids;
 	wait_queue_head_t keeper; /* woken when an M is wanted, has first parked, or has left */
@@ -127,12 +128,12 @@ extern struct workqueue_struct *gmp_wq; /* clean-up; drained before the module g
 
 struct gmp_sched_params {
 	const struct gmp_sched_ops *ops;
-	bool client; /* it belongs to the calling process */
+	bool client;		    /* it belongs to the calling process */
 	const struct cpumask *cpus; /* resident: one P on each of these */
-	unsigned int nr_procs; /* not resident: this many Ps */
+	unsigned int nr_procs;	    /* not resident: this many Ps */
 	unsigned int max_ms;
 	size_t shared_tail; /* bytes to add to the end of shared */
-	size_t bytes; /* what else the caller allocates for it, to be charged */
+	size_t bytes;	    /* what else the caller allocates for it, to be charged */
 };
 
 int gmp_scheds_init(void);

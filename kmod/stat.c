@@ -11,6 +11,8 @@
 #include "sched.h"
 #include "stat.h"
 
+static struct proc_dir_entry *entry;
+
 /* Judged by who opened the file, so that a setuid reader cannot be tricked into telling. */
 static bool may_see(const struct seq_file *seq, const struct gmp_sched *s)
 {
@@ -32,7 +34,8 @@ static void show_p(struct seq_file *seq, const struct gmp_p *p)
 	else
 		seq_printf(seq, "pstate=P%d", rung);
 	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu\n",
-		   gmp_runq_len(&ps->runq) + !!READ_ONCE(ps->runq.next), READ_ONCE(ps->completed) + atomic64_read(&p->completed_astray),
+		   gmp_runq_len(&ps->runq) + !!READ_ONCE(ps->runq.next),
+		   READ_ONCE(ps->completed) + atomic64_read(&p->completed_astray),
 		   READ_ONCE(ps->steals), READ_ONCE(p->handoffs), READ_ONCE(p->preempts));
 }
 
@@ -101,5 +104,12 @@ static const struct seq_operations stat_ops = {
 
 int gmp_stat_init(struct proc_dir_entry *dir)
 {
-	return proc_create_seq("stat", 0444, dir, &stat_ops) ? 0 : -ENOMEM;
+	entry = proc_create_seq("stat", 0444, dir, &stat_ops);
+	return entry ? 0 : -ENOMEM;
+}
+
+/* Waits for readers, who do not pin the module. */
+void gmp_stat_exit(void)
+{
+	proc_remove(entry);
 }

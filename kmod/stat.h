@@ -4,7 +4,7 @@
 
 #include <linux/proc_fs.h>
 
-/* Creates the stat file in @dir. It goes when the directory does. */
 int gmp_stat_init(struct proc_dir_entry *dir);
+void gmp_stat_exit(void);
 
 #endif

@@ -20,7 +20,7 @@ struct gmp_go_p {
 
 struct gmp_go {
 	struct gmp_sched sched;
-	u64 slice_ns; /* C */
+	u64 slice_ns;		       /* C */
 	unsigned long preempt_handler; /* C */
 	atomic_t poked;
 	struct gmp_go_p p[];
@@ -29,9 +29,9 @@ struct gmp_go {
 /* All M. Times are CPU time, as the tick samples it. */
 struct gmp_go_m {
 	struct gmp_m m;
-	u64 stamp; /* local_clock() at the last tick or switch in */
+	u64 stamp;    /* local_clock() at the last tick or switch in */
 	u64 switches; /* the P's count at the last tick */
-	u64 g_ns; /* since the current G began or last blocked */
+	u64 g_ns;     /* since the current G began or last blocked */
 	u64 slice_ns; /* since the current slice began */
 	struct rcu_head rcu;
 };

@@ -6,6 +6,7 @@
  * attached, which that thread frees by detaching. Records that are left over go
  * with the file, so exit, exec and SIGKILL need no hook.
  */
+#include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 

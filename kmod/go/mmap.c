@@ -66,7 +66,8 @@ static int map_stacks(struct gmp_sched *s, struct vm_area_struct *vma)
 		return -EINVAL;
 	gmp_vm_flags_set(vma, VM_DONTEXPAND);
 	vma->vm_ops = &stack_vm_ops;
-	vma->vm_private_data = gmp_go_of(s); /* the mapping holds the file, and the file holds this */
+	vma->vm_private_data =
+		gmp_go_of(s); /* the mapping holds the file, and the file holds this */
 	return 0;
 }
 

@@ -20,7 +20,7 @@
  * thread wake-up for each message would cost more than the G it fetched. Should
  * one of them settle down to compute, two ticks of BRISK_TICK_NS find out.
  */
-#define BRISK_NS (5 * NSEC_PER_USEC)
+#define BRISK_NS      (5 * NSEC_PER_USEC)
 #define BRISK_TICK_NS (400 * NSEC_PER_USEC)
 
 /* The shortest tick: how soon we look again at an M that could not be signalled. */
@@ -112,7 +112,8 @@ static u64 tick_with_p(struct gmp_go *go, struct gmp_go_m *gm, struct gmp_p *p, 
 	if (!others_wait)
 		return go->slice_ns;
 	/* A searcher is about to take that work; or there is no thread to give the P to. */
-	if (READ_ONCE(s->shared->nr_spinning) || !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_ready)))
+	if (READ_ONCE(s->shared->nr_spinning) ||
+	    !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_ready)))
 		return go->slice_ns / 2;
 	return tick_preempt(go, gm);
 }

@@ -17,16 +17,16 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-#define GMP_DEVICE "/dev/gmpsched"
+#define GMP_DEVICE	"/dev/gmpsched"
 #define GMP_ABI_VERSION 1
 
 #define GMP_IOC_TYPE 0xB9
 
 /* Each part has sixteen command numbers. A scheduler's first one sets it up. */
-#define GMP_NR_RING 0x10
-#define GMP_NR_GO 0x20
-#define GMP_NR_PSTATE 0x30
-#define GMP_NR_PART(nr) ((nr) & 0xf0)
+#define GMP_NR_RING	0x10
+#define GMP_NR_GO	0x20
+#define GMP_NR_PSTATE	0x30
+#define GMP_NR_PART(nr) ((nr)&0xf0)
 
 /* Returns the module's GMP_ABI_VERSION. */
 #define GMP_IOC_VERSION _IO(GMP_IOC_TYPE, 0)

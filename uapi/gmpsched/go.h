@@ -12,16 +12,16 @@
 #include <gmpsched/abi.h>
 #include <gmpsched/shared.h>
 
-#define GMP_MAX_PROCS 1024
-#define GMP_MAX_THREADS 100000
+#define GMP_MAX_PROCS	 1024
+#define GMP_MAX_THREADS	 100000
 #define GMP_MIN_SLICE_NS 500000
 #define GMP_MAX_SLICE_NS 1000000000
 
 struct gmp_go_setup {
-	__u32 version; /* GMP_ABI_VERSION */
-	__u32 flags; /* 0 */
+	__u32 version;	/* GMP_ABI_VERSION */
+	__u32 flags;	/* 0 */
 	__u32 nr_procs; /* 1 to GMP_MAX_PROCS */
-	__u32 max_ms; /* 1 to GMP_MAX_THREADS */
+	__u32 max_ms;	/* 1 to GMP_MAX_THREADS */
 	__aligned_u64 slice_ns;
 	/* An M is sent SIGURG only while this is the handler; else it just loses its P. */
 	__aligned_u64 preempt_handler;
@@ -29,7 +29,7 @@ struct gmp_go_setup {
 
 struct gmp_go_keep {
 	__s64 timeout_ns; /* negative: none */
-	__u32 failed; /* 1: the last M could not be made, so wait out the timeout */
+	__u32 failed;	  /* 1: the last M could not be made, so wait out the timeout */
 	__u32 pad;
 };
 
@@ -56,7 +56,7 @@ struct gmp_go_watch {
  * returns spinning. YIELD waits its turn with its G; the argument is 1 if the G
  * was preempted.
  */
-#define GMP_GO_PARK _IO(GMP_IOC_TYPE, GMP_NR_GO + 3)
+#define GMP_GO_PARK  _IO(GMP_IOC_TYPE, GMP_NR_GO + 3)
 #define GMP_GO_YIELD _IO(GMP_IOC_TYPE, GMP_NR_GO + 4)
 
 /* Work has been queued and gmp_wants_p(). */
@@ -91,7 +91,7 @@ static inline __u64 gmp_go_shared_size(__u32 nr_procs, __u32 max_ms)
  * below a stack. Touching a guard is a segmentation fault; the rest is ordinary
  * anonymous memory. However many stacks it holds, it is one mapping.
  */
-#define GMP_STACK_ORDERS 17 /* 16 KiB to 1 GiB */
+#define GMP_STACK_ORDERS       17 /* 16 KiB to 1 GiB */
 #define GMP_STACK_OFFSET_SHIFT 44
 
 static inline __u64 gmp_stack_offset(unsigned int order)

@@ -23,15 +23,15 @@
 
 /* What an M must see to between Gs. It clears a bit before it acts on it. */
 #define GMP_EV_TIMER (1U << 0) /* the P's deadline has passed */
-#define GMP_EV_POLL (1U << 1) /* the P's epoll set is ready */
+#define GMP_EV_POLL  (1U << 1) /* the P's epoll set is ready */
 #define GMP_EV_SLICE (1U << 2) /* a time slice is over and others wait */
-#define GMP_EV_WORK (GMP_EV_TIMER | GMP_EV_POLL)
+#define GMP_EV_WORK  (GMP_EV_TIMER | GMP_EV_POLL)
 
 struct gmp_p_shared {
 	/* Written by the module. */
 	__u32 events; /* GMP_EV_* */
 	__u32 status; /* a copy, for display */
-	__u32 brisk; /* Gs switch so often that runnext would run before a thief arrived */
+	__u32 brisk;  /* Gs switch so often that runnext would run before a thief arrived */
 
 	/* Written by the M that holds the P. */
 	__u64 switches __aligned(GMP_CACHE_LINE); /* Gs started or resumed */
@@ -49,17 +49,17 @@ struct gmp_p_shared {
  * so a compiler barrier orders the two.
  */
 struct gmp_m_shared {
-	__u32 in_g; /* in a G's own code, as opposed to the runtime */
-	__u32 p; /* one more than the number of the P it holds; 0 for none */
+	__u32 in_g;	/* in a G's own code, as opposed to the runtime */
+	__u32 p;	/* one more than the number of the P it holds; 0 for none */
 	__u32 spinning; /* counted in nr_spinning */
-	__u32 preempt; /* the signal on its way is the module's */
+	__u32 preempt;	/* the signal on its way is the module's */
 } __aligned(GMP_CACHE_LINE);
 
 struct gmp_shared {
 	__u32 nr_wakeable; /* Ps that are idle or in syscall */
 	__u32 nr_spinning; /* Ms that hold a P and are looking for work */
-	__u32 nr_ready; /* Ms that have a G of their own and wait for a P */
-	__u64 refused; /* state changes that no graph allows */
+	__u32 nr_ready;	   /* Ms that have a G of their own and wait for a P */
+	__u64 refused;	   /* state changes that no graph allows */
 
 	__u64 global_len __aligned(GMP_CACHE_LINE);
 
@@ -83,10 +83,13 @@ static inline bool gmp_work_waits(const struct gmp_shared *sh, unsigned int nr_p
 {
 	unsigned int i;
 
+	/* The global queue first: Gs leave it for the Ps with no wake-up to follow. */
+	if (gmp_load_acquire(&sh->global_len))
+		return true;
 	for (i = 0; i < nr_procs; i++)
 		if (gmp_p_offers_work(&sh->p[i]))
 			return true;
-	return gmp_load(&sh->global_len);
+	return false;
 }
 
 #endif

@@ -11,8 +11,8 @@
 
 #include <gmpsched/atomic.h>
 
-#define GMP_STATE_BITS 8
-#define GMP_STATE(word) ((word) & ((1U << GMP_STATE_BITS) - 1))
+#define GMP_STATE_BITS		8
+#define GMP_STATE(word)		((word) & ((1U << GMP_STATE_BITS) - 1))
 #define GMP_OWNED(state, owner) ((state) | (__u32)(owner) << GMP_STATE_BITS)
 
 struct gmp_graph {
@@ -93,7 +93,7 @@ static inline bool gmp_graph_allows(struct gmp_graph graph, __u32 from, __u32 to
 
 enum gmp_move {
 	GMP_MOVE_CONTENDED, /* others may move the word too: compare and swap */
-	GMP_MOVE_OWNED, /* @from gives the word to the caller alone: compare and store */
+	GMP_MOVE_OWNED,	    /* @from gives the word to the caller alone: compare and store */
 };
 
 /*

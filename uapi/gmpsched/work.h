@@ -61,19 +61,23 @@ static inline bool gmp_work_put_next(struct gmp_work *w, struct gmp_p_shared *ps
 /* Moves this P's share of the global queue, @max at most, to the end of its own. */
 static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, unsigned long max)
 {
-	struct gmp_list batch = { NULL, NULL, 0 };
-	unsigned long share;
+	unsigned long n;
 
 	if (!gmp_load(&w->shared->global_len))
 		return;
 	gmp_lock(&w->lock);
-	share = w->global.len / w->nr_procs + 1;
-	gmp_list_take(&batch, &w->global, share < max ? share : max);
-	gmp_store(&w->shared->global_len, w->global.len);
-	gmp_unlock(&w->lock);
+	n = w->global.len / w->nr_procs + 1;
+	for (n = n < max ? n : max; n && w->global.len; n--) {
+		struct gmp_link *g = gmp_list_pop(&w->global);
 
-	while (batch.len)
-		gmp_work_put(w, ps, gmp_runq_entry(gmp_list_pop(&batch), false));
+		if (!gmp_runq_put(&ps->runq, gmp_runq_entry(g, false))) {
+			gmp_list_push(&w->global, g);
+			break;
+		}
+	}
+	/* Pairs with gmp_work_waits(), which finds these Gs in one queue or the other. */
+	gmp_store_release(&w->shared->global_len, w->global.len);
+	gmp_unlock(&w->lock);
 }
 
 static inline struct gmp_link *gmp_work_get_global(struct gmp_work *w)

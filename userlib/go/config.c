@@ -8,9 +8,9 @@
 #include "go/pool.h"
 
 #define DEFAULT_THREADS 10000
-#define DEFAULT_STACK (256UL << 10)
-#define DEFAULT_SLICE (2 * NSEC_PER_MSEC)
-#define MAX_STACK (1UL << 30)
+#define DEFAULT_STACK	(256UL << 10)
+#define DEFAULT_SLICE	(2 * NSEC_PER_MSEC)
+#define MAX_STACK	(1UL << 30)
 
 /*
  * Copies a variable in lower case, without the space around it and with '?' for
@@ -66,7 +66,8 @@ static int setting(const char *variable, uint64_t *value, uint64_t fallback, uin
 		return 0;
 	}
 	if (is_size)
-		gmp_warn("%s is \"%s\"; it takes a size such as 512K or 8M, up to 1G", variable, word);
+		gmp_warn("%s is \"%s\"; it takes a size such as 512K or 8M, up to 1G", variable,
+			 word);
 	else
 		gmp_warn("%s is \"%s\"; it takes a whole number from 1 to %llu", variable, word,
 			 (unsigned long long)max);

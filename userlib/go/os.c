@@ -9,7 +9,7 @@
 #include "go/os.h"
 
 /* Pauses double up to 2^SPIN_ROUNDS; then the CPU is offered; then we sleep. */
-#define SPIN_ROUNDS 7
+#define SPIN_ROUNDS  7
 #define YIELD_ROUNDS 8
 
 /* The barrier keeps even link-time optimisation from deciding that the result never changes. */

@@ -15,19 +15,19 @@
 
 #pragma GCC visibility push(hidden)
 
-#define likely(x) __builtin_expect(!!(x), 1)
-#define unlikely(x) __builtin_expect(!!(x), 0)
-#define noinline __attribute__((__noinline__))
-#define __cold __attribute__((__cold__))
-#define __noreturn __attribute__((__noreturn__))
-#define __printf(fmt, args) __attribute__((__format__(__printf__, fmt, args)))
-#define barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
-#define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
-#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#define likely(x)			__builtin_expect(!!(x), 1)
+#define unlikely(x)			__builtin_expect(!!(x), 0)
+#define noinline			__attribute__((__noinline__))
+#define __cold				__attribute__((__cold__))
+#define __noreturn			__attribute__((__noreturn__))
+#define __printf(fmt, args)		__attribute__((__format__(__printf__, fmt, args)))
+#define barrier()			__atomic_signal_fence(__ATOMIC_SEQ_CST)
+#define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
+#define ARRAY_SIZE(a)			(sizeof(a) / sizeof((a)[0]))
 
 #define NSEC_PER_USEC 1000LL
 #define NSEC_PER_MSEC 1000000LL
-#define NSEC_PER_SEC 1000000000LL
+#define NSEC_PER_SEC  1000000000LL
 
 /* A system call that returns -errno, leaves errno alone, and is no cancellation point. */
 long gmp_sys6(long nr, long a, long b, long c, long d, long e, long f);

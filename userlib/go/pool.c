@@ -16,11 +16,11 @@
 #include "go/pool.h"
 
 #define FIRST_CHUNK_BYTES (64UL << 20)
-#define MAX_CHUNK_BYTES (64UL << 30)
+#define MAX_CHUNK_BYTES	  (64UL << 30)
 
 /* A stack that nobody took for a whole period goes cold, a batch at a time. */
 #define TRIM_PERIOD NSEC_PER_SEC
-#define TRIM_BATCH 256UL
+#define TRIM_BATCH  256UL
 
 /* Tops are staggered over this many cache lines, or all would compete for the same sets. */
 #define COLOURS 16
@@ -39,7 +39,7 @@ struct pool {
 	struct chunk *newest;
 	struct gmp_list gs;
 	struct gmp_list warm; /* latest first */
-	char **cold; /* with room for every slot */
+	char **cold;	      /* with room for every slot */
 	size_t nr_cold;
 	size_t nr_slots;
 	size_t unused; /* the fewest that were warm since the period began */
@@ -48,7 +48,7 @@ struct pool {
 
 static struct pool pools[GMP_STACK_ORDERS];
 static uint32_t trim_wanted; /* the keeper knows of warm stacks, or is being told */
-static int64_t period_end; /* the keeper's */
+static int64_t period_end;   /* the keeper's */
 
 int gmp_stack_order(size_t size)
 {

@@ -8,7 +8,7 @@
 #pragma GCC visibility push(hidden)
 
 /* A cache that reaches twice its batch gives one batch back. */
-#define GMP_G_BATCH 128UL
+#define GMP_G_BATCH	128UL
 #define GMP_STACK_BATCH 16UL
 
 void gmp_pool_get_gs(unsigned int order, struct gmp_list *to, unsigned long n);

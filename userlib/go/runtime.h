@@ -27,30 +27,32 @@
 #pragma GCC visibility push(hidden)
 
 /* What a waiting goroutine waits for. */
-#define GMP_REASONS(X)                     \
-	X(NONE, "running")                 \
-	X(SLEEP, "sleep")                  \
-	X(PARK, "park")                    \
-	X(JOIN, "join")                    \
-	X(CHAN_SEND, "chan send")          \
-	X(CHAN_RECV, "chan receive")       \
-	X(SELECT, "select")                \
-	X(WAIT_GROUP, "wait group")        \
-	X(MUTEX, "mutex")                  \
-	X(RWLOCK, "read-write lock")       \
-	X(COND, "condition")               \
-	X(SEMAPHORE, "semaphore")          \
-	X(ONCE, "once")                    \
-	X(IO, "descriptor")                \
+#define GMP_REASONS(X)               \
+	X(NONE, "running")           \
+	X(SLEEP, "sleep")            \
+	X(PARK, "park")              \
+	X(JOIN, "join")              \
+	X(CHAN_SEND, "chan send")    \
+	X(CHAN_RECV, "chan receive") \
+	X(SELECT, "select")          \
+	X(WAIT_GROUP, "wait group")  \
+	X(MUTEX, "mutex")            \
+	X(RWLOCK, "read-write lock") \
+	X(COND, "condition")         \
+	X(SEMAPHORE, "semaphore")    \
+	X(ONCE, "once")              \
+	X(IO, "descriptor")          \
 	X(RING, "kernel G")
 
 #define GMP_REASON_ENUM(name, text) GMP_WHY_##name,
-enum gmp_reason { GMP_REASONS(GMP_REASON_ENUM) };
+enum gmp_reason {
+	GMP_REASONS(GMP_REASON_ENUM)
+};
 
 /* The top of a stack. The stack itself begins below it. */
 struct gmp_stack {
 	struct gmp_link link; /* in a free list */
-	char *slot; /* the lowest address of its guard */
+	char *slot;	      /* the lowest address of its guard */
 	unsigned int order;
 } __aligned(16);
 
@@ -65,10 +67,10 @@ struct gmp_g {
 	};
 	uint64_t id;
 	struct gmp_scope *scope; /* holds a reference; or NULL */
-	struct gmp_task *task; /* made on demand; holds a reference */
-	uint32_t status; /* enum gmp_g_status */
-	uint8_t order; /* of its stack, for as long as the memory is a G */
-	uint8_t reason; /* enum gmp_reason */
+	struct gmp_task *task;	 /* made on demand; holds a reference */
+	uint32_t status;	 /* enum gmp_g_status */
+	uint8_t order;		 /* of its stack, for as long as the memory is a G */
+	uint8_t reason;		 /* enum gmp_reason */
 	bool started;
 	bool forking; /* has neither waited nor yielded, so what it starts is nested work */
 } __aligned(GMP_CACHE_LINE);
@@ -77,12 +79,12 @@ _Static_assert(sizeof(struct gmp_g) == GMP_CACHE_LINE, "a G is one cache line");
 
 struct gmp_p {
 	struct gmp_p_shared *shared; /* C */
-	unsigned int id; /* C */
-	int cpu; /* C: where GMP_PIN_THREADS puts its M */
-	struct gmp_list gfree; /* P: of the default stack order */
-	struct gmp_list stacks; /* P: likewise, warmest first */
-	uint64_t next_id, last_id; /* P: its batch of goroutine numbers */
-	uint64_t started; /* P */
+	unsigned int id;	     /* C */
+	int cpu;		     /* C: where GMP_PIN_THREADS puts its M */
+	struct gmp_list gfree;	     /* P: of the default stack order */
+	struct gmp_list stacks;	     /* P: likewise, warmest first */
+	uint64_t next_id, last_id;   /* P: its batch of goroutine numbers */
+	__u64 started;		     /* P */
 
 	struct gmp_timers timers __aligned(GMP_CACHE_LINE);
 } __aligned(GMP_CACHE_LINE);
@@ -105,10 +107,10 @@ struct gmp_m {
 		struct gmp_g *left_g;
 		struct gmp_stack *left_stack; /* GMP_LEFT_DEAD */
 	};
-	void *g0; /* its own context while it runs a G */
+	void *g0;	      /* its own context while it runs a G */
 	struct gmp_p *last_p; /* never NULL */
-	unsigned int locked; /* depth of gmp_lock_thread() */
-	int pinned; /* the CPU it has pinned itself to, or -1 */
+	unsigned int locked;  /* depth of gmp_lock_thread() */
+	int pinned;	      /* the CPU it has pinned itself to, or -1 */
 };
 
 enum gmp_phase {
@@ -120,16 +122,16 @@ enum gmp_phase {
 /* The poller, which plugs itself in when it is first used. */
 struct gmp_poller {
 	void (*run)(struct gmp_m *m, struct gmp_p *p); /* GMP_EV_POLL; @p need not be @m's */
-	void (*stop)(bool forked); /* no goroutine is left */
+	void (*stop)(bool forked);		       /* no goroutine is left */
 };
 
 struct gmp_runtime {
 	const struct gmp_backend *backend; /* C */
 	const struct gmp_poller *poller;
-	struct gmp_opts opts; /* C: with the defaults filled in */
+	struct gmp_opts opts;	  /* C: with the defaults filled in */
 	unsigned int stack_order; /* C: the default */
-	size_t page_size; /* C */
-	enum gmp_phase phase; /* written under gate */
+	size_t page_size;	  /* C */
+	enum gmp_phase phase;	  /* written under gate */
 	struct gmp_work work;
 
 	/* For those without a P. */

@@ -249,7 +249,8 @@ int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scop
 
 	if (err)
 		return err;
-	err = g_start(m, fn, arg, order < 0 ? gmp_rt.stack_order : (unsigned int)order, scope, task);
+	err = g_start(m, fn, arg, order < 0 ? gmp_rt.stack_order : (unsigned int)order, scope,
+		      task);
 	if (!m)
 		gmp_unvisit();
 	gmp_leave(m);

@@ -17,7 +17,7 @@ struct gmp_scope {
 	struct gmp_scope *child, *next, **prevp; /* root->tree_lock */
 	struct gmp_lock tree_lock;
 	struct gmp_lock lock;
-	bool cancelled; /* written under both locks */
+	bool cancelled;		/* written under both locks */
 	struct gmp_waitq waits; /* lock */
 };
 

@@ -23,7 +23,7 @@ struct gmp_task {
 	uint64_t refs;
 	void *(*fn)(void *arg);
 	void *result;
-	struct local *locals; /* the goroutine's own */
+	struct local *locals;	 /* the goroutine's own */
 	char name[GMP_NAME_MAX]; /* written by the goroutine, under names_lock */
 
 	struct gmp_lock lock;
@@ -186,8 +186,8 @@ int gmp_join(struct gmp_task *task, void **result, int64_t deadline)
 	if (task->ended)
 		gmp_unlock(&task->lock);
 	else
-		err = gmp_waitq_wait(&m, &task->joiners, &task->lock, deadline, GMP_WAIT_CANCELLABLE,
-				     GMP_WHY_JOIN);
+		err = gmp_waitq_wait(&m, &task->joiners, &task->lock, deadline,
+				     GMP_WAIT_CANCELLABLE, GMP_WHY_JOIN);
 	gmp_leave(m);
 	if (!err && result)
 		*result = task->result;

@@ -15,7 +15,7 @@
 #include "go/pool.h"
 
 /* An M's own stack only searches for Gs, and runs thread-local destructors at the end. */
-#define M_STACK_SIZE (256UL << 10)
+#define M_STACK_SIZE	  (256UL << 10)
 #define SIGNAL_STACK_SIZE (128UL << 10)
 
 /* After a failure to make a thread. Meanwhile work waits for the threads there are. */
@@ -101,8 +101,9 @@ static void warn_at_cap(int err)
 		gmp_warn("cannot make more than %u threads (%s); goroutines will wait for one",
 			 nr_ms, strerror(-err));
 	else
-		gmp_warn("reached the cap of %u threads (GMP_MAXTHREADS); goroutines will wait for one",
-			 nr_ms);
+		gmp_warn(
+			"reached the cap of %u threads (GMP_MAXTHREADS); goroutines will wait for one",
+			nr_ms);
 }
 
 static void dismiss_all(void)

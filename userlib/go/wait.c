@@ -7,7 +7,11 @@
  */
 #include "go/wait.h"
 
-enum { AWAKE, ASLEEP, WOKEN };
+enum {
+	AWAKE,
+	ASLEEP,
+	WOKEN
+};
 
 struct timeout {
 	struct gmp_alarm alarm;

@@ -27,11 +27,11 @@
 
 /* Flags for gmp_waiter_init(). */
 #define GMP_WAIT_CANCELLABLE 1U
-#define GMP_WAIT_MANY 2U /* it will be on several queues */
+#define GMP_WAIT_MANY	     2U /* it will be on several queues */
 
 struct gmp_waiter {
 	struct gmp_link link; /* for the claimer's list of those to wake */
-	struct gmp_g *g; /* NULL if it is a thread that sleeps */
+	struct gmp_g *g;      /* NULL if it is a thread that sleeps */
 	struct gmp_scope *scope;
 	int64_t deadline;
 	int32_t result; /* the claimer's: 0 or more, -ETIMEDOUT, -ECANCELED, ... */
@@ -74,8 +74,9 @@ struct gmp_m *gmp_wait_slow(struct gmp_m *m, struct gmp_waiter *w);
 void gmp_wake_thread(struct gmp_waiter *w);
 
 /* Returns the caller's M, which may be a new one, once @w has been claimed and woken. */
-static inline __attribute__((__warn_unused_result__)) struct gmp_m *
-gmp_wait(struct gmp_m *m, struct gmp_waiter *w, enum gmp_reason reason)
+static inline __attribute__((__warn_unused_result__)) struct gmp_m *gmp_wait(struct gmp_m *m,
+									     struct gmp_waiter *w,
+									     enum gmp_reason reason)
 {
 	if (likely(m))
 		gmp_store(&m->curg->reason, reason);

@@ -27,9 +27,9 @@ int *gmp_errno_location(void);
 struct gmp_opts {
 	unsigned int procs; /* GMP_MAXPROCS: goroutines running at once; default, usable CPUs */
 	unsigned int max_threads; /* GMP_MAXTHREADS: default 10,000 */
-	size_t stack_size; /* GMP_STACKSIZE: default 256 KiB, paid for by the page */
-	int64_t slice_ns; /* default 2 ms */
-	uint64_t flags; /* GMP_PIN_THREADS */
+	size_t stack_size;	  /* GMP_STACKSIZE: default 256 KiB, paid for by the page */
+	int64_t slice_ns;	  /* default 2 ms */
+	uint64_t flags;		  /* GMP_PIN_THREADS */
 	uint64_t reserved[8];
 };
 
@@ -92,7 +92,7 @@ struct gmp_task;
 
 /* Zero in a field means its default. */
 struct gmp_attr {
-	const char *name; /* copied */
+	const char *name;  /* copied */
 	size_t stack_size; /* rounded up to a power of two, 16 KiB to 1 GiB */
 	struct gmp_scope *scope;
 	uint64_t flags; /* GMP_SHIELDED */

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+
+# Callbacks have the parameters that their tables give them.
+cflags-userlib/go += -Wno-unused-parameter
