@@ -15,6 +15,10 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 UDEVDIR ?= /lib/udev/rules.d
 
+ifeq ($(abspath $(or $(O),.)),$(CURDIR))
+$(error O= must name a directory other than the source tree)
+endif
+
 .PHONY: all clean help
 all: modules lib tools
 
@@ -29,7 +33,7 @@ demo:
 	@scripts/guest scripts/demo
 
 clean:
-	rm -rf $(O)
+	rm -rf $(addprefix $(O)/,bench bin chaos kmod kselftest lib lint logs obj selftests settings)
 
 help:
 	@echo 'all (modules, lib, tools), examples    [KVER=release | KDIR=tree] [O=build]'

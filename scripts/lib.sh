@@ -28,5 +28,6 @@ usage()
 # A make of our own, whatever jobs and goals the make above us was given.
 submake()
 {
-	MAKEFLAGS='' make -s -C "$top" -j"$(nproc)" O="${O:-build}" "$@" >&2
+	mkdir -p "$out"
+	MAKEFLAGS='' flock -o "$out" make -s -C "$top" -j"$(nproc)" O="${O:-build}" "$@" >&2
 }
