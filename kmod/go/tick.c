@@ -15,14 +15,6 @@
 
 #include "go/client.h"
 
-/*
- * A P whose Gs run for less than BRISK_NS each keeps its runnext to itself: a
- * thread wake-up for each message would cost more than the G it fetched. Should
- * one of them settle down to compute, two ticks of BRISK_TICK_NS find out.
- */
-#define BRISK_NS      (5 * NSEC_PER_USEC)
-#define BRISK_TICK_NS (400 * NSEC_PER_USEC)
-
 /* The shortest tick: how soon we look again at an M that could not be signalled. */
 #define RETRY_NS (200 * NSEC_PER_USEC)
 
@@ -83,12 +75,10 @@ static u64 tick_with_p(struct gmp_go *go, struct gmp_go_m *gm, struct gmp_p *p, 
 	struct gmp_p_shared *ps = p->shared;
 	struct gmp_sched *s = &go->sched;
 	u64 switched = READ_ONCE(ps->switches) - gm->switches;
-	bool brisk = switched > elapsed / BRISK_NS;
+	bool brisk = gmp_p_judge_pace(ps, switched, elapsed);
 	bool others_wait;
 
 	WRITE_ONCE(p->cpu, smp_processor_id());
-	if (READ_ONCE(ps->brisk) != brisk)
-		WRITE_ONCE(ps->brisk, brisk);
 	gm->switches += switched;
 	if (switched)
 		gm->g_ns = switched > 1 ? 0 : elapsed / 2;
@@ -106,7 +96,7 @@ static u64 tick_with_p(struct gmp_go *go, struct gmp_go_m *gm, struct gmp_p *p, 
 	}
 
 	if (brisk)
-		return BRISK_TICK_NS;
+		return GMP_BRISK_TICK_NS;
 	if (slice_left(go, gm))
 		return slice_left(go, gm);
 	if (!others_wait)

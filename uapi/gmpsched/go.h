@@ -75,6 +75,24 @@ struct gmp_go_watch {
 /* Raises GMP_EV_POLL on a P whenever the set gets an event. Once per P, or -EBUSY. */
 #define GMP_GO_WATCH _IOW(GMP_IOC_TYPE, GMP_NR_GO + 10, struct gmp_go_watch)
 
+/*
+ * A P whose Gs run for less than GMP_BRISK_NS each keeps its runnext to itself: a
+ * thread wake-up for each message would cost more than the G it fetched. Should
+ * one of them settle down to compute, two ticks of GMP_BRISK_TICK_NS find out.
+ */
+#define GMP_BRISK_NS 5000
+#define GMP_BRISK_TICK_NS 400000
+
+/* For a tick: the P has switched Gs @switched times in @ns. Returns whether that is brisk. */
+static inline bool gmp_p_judge_pace(struct gmp_p_shared *ps, __u64 switched, __u64 ns)
+{
+	bool brisk = switched > ns / GMP_BRISK_NS + 1;
+
+	if (gmp_load(&ps->brisk) != brisk)
+		gmp_store(&ps->brisk, brisk);
+	return brisk;
+}
+
 static inline struct gmp_m_shared *gmp_go_ms(struct gmp_shared *sh, __u32 nr_procs)
 {
 	return (struct gmp_m_shared *)&sh->p[nr_procs];

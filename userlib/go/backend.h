@@ -29,8 +29,10 @@ struct gmp_backend {
 	void (*detach)(struct gmp_m *m);
 	int (*park)(struct gmp_m *m);
 	void (*yield)(struct gmp_m *m, bool preempted);
-	/* Optional. @m is back in its G and about to block, should that be news. */
+	/* Optional. @m is about to block in its G, should that be news. */
 	void (*will_block)(struct gmp_m *m);
+	/* Optional. Should an M that has run dry poll @p's set, rather than wait to be told? */
+	bool (*self_poll)(struct gmp_p *p);
 
 	/* On any thread. */
 	void (*wake)(void);
@@ -48,11 +50,10 @@ struct gmp_backend {
 	int (*guard)(void *slot, size_t size);
 };
 
-extern const struct gmp_backend gmp_kernel_backend;
+extern const struct gmp_backend gmp_kernel_backend, gmp_embedded_backend;
 
-/* Opens the backend that GMP_BACKEND asks for, or the best there is. Explains a failure. */
-int gmp_backend_open(const struct gmp_opts *opts, const struct gmp_backend **backend,
-		     struct gmp_shared **shared);
+/* Chooses gmp_rt.backend and opens it. A failure is explained on standard error. */
+int gmp_backend_open(struct gmp_shared **shared);
 
 #pragma GCC visibility pop
 

@@ -149,7 +149,7 @@ static int runtime_open(const struct gmp_opts *opts)
 	int err;
 
 	err = gmp_config_load(&gmp_rt.opts, opts);
-	err = err ?: gmp_backend_open(&gmp_rt.opts, &gmp_rt.backend, &shared);
+	err = err ?: gmp_backend_open(&shared);
 	if (err)
 		return err;
 	gmp_rt.page_size = (size_t)getpagesize();

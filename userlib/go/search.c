@@ -25,20 +25,30 @@ static void run_events(struct gmp_m *m, struct gmp_p *p)
 		gmp_load_acquire(&gmp_rt.poller)->run(m, p);
 }
 
+static struct gmp_link *poll_own(struct gmp_m *m, struct gmp_p *p)
+{
+	if (!gmp_rt.backend->self_poll || !gmp_rt.backend->self_poll(p))
+		return NULL;
+	gmp_rt.poller->run(m, p);
+	return gmp_work_get(&gmp_rt.work, p->shared);
+}
+
 static struct gmp_link *search(struct gmp_m *m, struct gmp_p *p)
 {
 	struct gmp_work *work = &gmp_rt.work;
 	struct gmp_link *g;
 	int64_t until;
 
-	if (!gmp_spin_begin(work, m->shared))
-		return NULL;
+	g = poll_own(m, p);
+	if (g || !gmp_spin_begin(work, m->shared))
+		return g;
 	for (until = 0;; gmp_relax()) {
 		g = gmp_work_steal(work, p->shared);
 		for (unsigned int i = 0; !g && i < work->nr_procs; i++) {
 			run_events(m, &gmp_procs[(p->id + i) % work->nr_procs]);
 			g = gmp_work_get(work, p->shared);
 		}
+		g = g ?: poll_own(m, p);
 		/* With one P, or threads queueing for ours, nothing is worth waiting for. */
 		if (g || work->nr_procs == 1 || gmp_load(&work->shared->nr_ready))
 			return g;

@@ -39,6 +39,8 @@ static int m_attach(struct gmp_m *m, char *slot)
 	stack_t signal_stack = { .ss_sp = slot + guard, .ss_size = SIGNAL_STACK_SIZE };
 	int id;
 
+	if (gmp_rt.backend->guard && gmp_rt.backend->guard(slot, guard))
+		return -ENOMEM;
 	if (sigaltstack(&signal_stack, NULL))
 		return -errno;
 	id = gmp_rt.backend->attach(m);

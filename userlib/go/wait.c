@@ -45,9 +45,9 @@ static void wait_as_thread(struct gmp_m *m, struct gmp_waiter *w, int64_t deadli
 {
 	if (!gmp_cas(&w->woken, AWAKE, ASLEEP))
 		return;
-	gmp_leave(m);
 	if (m && gmp_rt.backend->will_block)
 		gmp_rt.backend->will_block(m);
+	gmp_leave(m);
 	while (gmp_load_acquire(&w->woken) != WOKEN) {
 		if (gmp_futex_wait(&w->woken, ASLEEP, deadline))
 			continue;

@@ -51,6 +51,8 @@ int gmp_stop(int64_t deadline, FILE *stragglers);
 
 /* "kernel" or "embedded": the one in use, or else the one that gmp_start() would try. */
 const char *gmp_backend(void);
+/* Why that one, as a phrase for people. */
+const char *gmp_backend_reason(void);
 
 /* From a goroutine or any other thread. -ESRCH if the runtime is not running; -ENOMEM. */
 int gmp_go(void (*fn)(void *), void *arg);
