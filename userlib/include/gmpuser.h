@@ -11,6 +11,8 @@
 #ifndef GMPUSER_H
 #define GMPUSER_H
 
+#include <gmpuser/chan.h>
 #include <gmpuser/go.h>
+#include <gmpuser/sync.h>
 
 #endif

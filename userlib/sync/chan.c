@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+/* Channels: the calls on a single one. chan.h has the design. */
+#include <stdlib.h>
+
+#include "sync/chan.h"
+
+struct gmp_chan *gmp_chan_new(size_t elem_size, size_t capacity)
+{
+	struct gmp_chan *c;
+	size_t size;
+
+	/* The second limit keeps head + len from wrapping, also for empty elements. */
+	if (__builtin_mul_overflow(elem_size, capacity, &size) || capacity > PTRDIFF_MAX ||
+	    size > PTRDIFF_MAX - sizeof(*c))
+		return NULL;
+	c = malloc(sizeof(*c) + size);
+	if (c)
+		*c = (struct gmp_chan){ .elem_size = elem_size, .cap = capacity };
+	return c;
+}
+
+void gmp_chan_free(struct gmp_chan *c)
+{
+	if (gmp_sync_check(c))
+		return;
+	if (c->of_timer)
+		gmp_warn("gmp_chan_free: the channel belongs to a timer, and was not freed");
+	else if (gmp_load(&c->receivers.first) || gmp_load(&c->senders.first))
+		gmp_warn("gmp_chan_free: the channel is being waited on, and was not freed");
+	else
+		free(c);
+}
+
+/* Enters with the lock held. */
+static __always_inline int wait_for_peer(struct gmp_m *m, struct gmp_chan *c, bool send, void *elem,
+					 int64_t deadline)
+{
+	struct gmp_chan_place self;
+	struct gmp_waiter w;
+
+	self.elem = elem;
+	gmp_waiter_init(&w, m, deadline, GMP_WAIT_CANCELLABLE);
+	gmp_waitq_add(gmp_chan_queue(c, send), &self.place, &w);
+	gmp_unlock(&c->lock);
+	m = gmp_wait(m, &w, send ? GMP_WHY_CHAN_SEND : GMP_WHY_CHAN_RECV);
+	if (unlikely(w.result < 0))
+		gmp_waitq_leave(gmp_chan_queue(c, send), &c->lock, &self.place);
+	gmp_leave(m);
+	return w.result == GMP_CHAN_CLOSED ? -EPIPE : w.result;
+}
+
+static __always_inline int transfer(struct gmp_chan *c, bool send, void *elem, int64_t deadline)
+{
+	struct gmp_chan_rest rest = { 0 };
+	struct gmp_m *m;
+	int err;
+
+	if (unlikely(!c))
+		return -EINVAL;
+	m = gmp_enter();
+	if (gmp_forked(m))
+		return -ECHILD;
+	gmp_lock(&c->lock);
+	err = send && unlikely(!gmp_chan_may_send(c, elem)) ? -EINVAL :
+							      gmp_chan_try(c, send, elem, &rest);
+	if (err == -EAGAIN && !gmp_expired(deadline))
+		return wait_for_peer(m, c, send, elem, deadline);
+	gmp_unlock(&c->lock);
+	gmp_chan_finish(m, &rest);
+	gmp_leave(m);
+	return err == -EAGAIN ? -ETIMEDOUT : err;
+}
+
+int gmp_chan_send(struct gmp_chan *c, const void *elem)
+{
+	return transfer(c, true, (void *)elem, GMP_FOREVER);
+}
+
+int gmp_chan_recv(struct gmp_chan *c, void *elem)
+{
+	return transfer(c, false, elem, GMP_FOREVER);
+}
+
+int gmp_chan_send_until(struct gmp_chan *c, const void *elem, int64_t deadline)
+{
+	return transfer(c, true, (void *)elem, deadline);
+}
+
+int gmp_chan_recv_until(struct gmp_chan *c, void *elem, int64_t deadline)
+{
+	return transfer(c, false, elem, deadline);
+}
+
+static void claim_all(struct gmp_waitq *q, struct gmp_list *wake)
+{
+	struct gmp_chan_place *peer;
+
+	while ((peer = gmp_chan_claim(q, GMP_CHAN_CLOSED)))
+		gmp_list_append(wake, &peer->place.waiter->link);
+}
+
+int gmp_chan_close(struct gmp_chan *c)
+{
+	struct gmp_list wake = { 0 };
+	int err = gmp_sync_check(c);
+	struct gmp_m *m;
+
+	if (err || c->of_timer)
+		return err ?: -EINVAL;
+	m = gmp_enter();
+	gmp_lock(&c->lock);
+	err = c->closed ? -EPIPE : 0;
+	gmp_store(&c->closed, true);
+	claim_all(&c->receivers, &wake);
+	claim_all(&c->senders, &wake);
+	gmp_unlock(&c->lock);
+	gmp_wake_all(m, &wake);
+	gmp_leave(m);
+	return err;
+}
+
+size_t gmp_chan_len(const struct gmp_chan *c)
+{
+	return c ? gmp_load(&c->len) : 0;
+}
+
+size_t gmp_chan_cap(const struct gmp_chan *c)
+{
+	return c ? c->cap : 0;
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What channels and locks share.
+ *
+ * An object may be freed by whoever learns that it has been released. So the
+ * releasing side's last touch of it is the one that tells: an atomic operation on
+ * its state, or the store that drops its lock. Waiters are woken after that.
+ */
+#ifndef GMP_SYNC_H
+#define GMP_SYNC_H
+
+#include <gmpuser/chan.h>
+#include <gmpuser/sync.h>
+
+#include "go/wait.h"
+
+/* Defines name_of(), from the public struct gmp_name to the struct name that it hides. */
+#define GMP_OPAQUE(name)                                                        \
+	static inline struct name *name##_of(struct gmp_##name *opaque)         \
+	{                                                                       \
+		_Static_assert(sizeof(struct name) <= sizeof(*opaque), "fits"); \
+		return (struct name *)opaque;                                   \
+	}
+
+#define __may_alias __attribute__((__may_alias__))
+
+/* A compare-and-swap that leaves in *@old what it found instead. */
+#define gmp_try_cas(p, old, new) \
+	__atomic_compare_exchange_n(p, old, new, false, __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE)
+
+/* For fast paths, which take no lock and so stay outside the runtime. */
+static inline int gmp_sync_check(const void *object)
+{
+	if (unlikely(!object))
+		return -EINVAL;
+	return gmp_forked(gmp_this_m) ? -ECHILD : 0;
+}
+
+static inline bool gmp_expired(int64_t deadline)
+{
+	return deadline != GMP_FOREVER && (deadline <= GMP_NOWAIT || deadline <= gmp_now());
+}
+
+/* For a waiter that timed out or was cancelled, and so may still be queued. */
+static inline void gmp_waitq_leave(struct gmp_waitq *q, struct gmp_lock *lock,
+				   struct gmp_waiting *place)
+{
+	gmp_chaos();
+	gmp_lock(lock);
+	gmp_waitq_remove(q, place);
+	gmp_unlock(lock);
+}
+
+#endif
