@@ -6,11 +6,11 @@
  * slab allocator. So each P collects the Gs that end on it, and they go back to
  * producers through the pool a batch at a time.
  */
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "kthread/kthread.h"
 
-#define CACHE_BATCH 64
 #define POOL_MAX 1024
 
 enum { PERMIT_NONE, PERMIT_GIVEN, PERMIT_AWAITED };
@@ -18,12 +18,6 @@ enum { PERMIT_NONE, PERMIT_GIVEN, PERMIT_AWAITED };
 static struct gmp_g *g_of(struct gmp_link *link)
 {
 	return link ? container_of(link, struct gmp_g, link) : NULL;
-}
-
-void gmp_g_move(struct gmp_ksched *ks, struct gmp_g *g, u32 from, u32 to)
-{
-	WARN_ON_ONCE(gmp_state_move(GMP_G_GRAPH, &g->status, from, to, GMP_MOVE_CONTENDED,
-				    &ks->sched.shared->refused));
 }
 
 /* An idle G whose other contents are stale, or NULL. @cache is the caller's alone, or NULL. */
@@ -34,7 +28,7 @@ struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t g
 
 	if (!from->len) {
 		gmp_lock(&ks->pool_lock);
-		gmp_list_take(from, &ks->pool, cache ? POOL_MAX : 1);
+		gmp_list_take(from, &ks->pool, cache ? ULONG_MAX : 1);
 		gmp_unlock(&ks->pool_lock);
 	}
 	return g_of(gmp_list_pop(from)) ?: kmem_cache_zalloc(ks->slab, gfp);
@@ -49,7 +43,7 @@ static void free_all(struct gmp_ksched *ks, struct gmp_list *list)
 void gmp_g_cache_flush(struct gmp_ksched *ks, struct gmp_list *cache)
 {
 	gmp_lock(&ks->pool_lock);
-	if (ks->pool.len + cache->len <= POOL_MAX)
+	if (ks->ops->keep_gs || ks->pool.len + cache->len <= POOL_MAX)
 		gmp_list_splice(&ks->pool, cache);
 	gmp_unlock(&ks->pool_lock);
 	free_all(ks, cache);
@@ -62,7 +56,7 @@ void gmp_g_free(struct gmp_ksched *ks, struct gmp_list *cache, struct gmp_g *g)
 	struct gmp_list *to = cache ?: &one;
 
 	gmp_list_push(to, &g->link);
-	if (!cache || cache->len >= CACHE_BATCH)
+	if (!cache || cache->len >= GMP_G_CACHE_MAX)
 		gmp_g_cache_flush(ks, to);
 }
 
@@ -94,10 +88,9 @@ static void submit_one(struct gmp_ksched *ks, struct gmp_g *g)
 }
 
 /* In the runtime: has the runnable @g run next on @w's P, while its data is warm. */
-void gmp_g_submit_next(struct gmp_worker *w, struct gmp_g *g)
+void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g)
 {
-	struct gmp_ksched *ks = gmp_ksched_of(w->m.sched);
-	struct gmp_p *p = gmp_worker_p(w);
+	struct gmp_p *p = w ? gmp_worker_p(w) : NULL;
 
 	if (!p) {
 		submit_one(ks, g);
@@ -120,6 +113,37 @@ void gmp_g_ready(struct gmp_ksched *ks, struct gmp_g *g)
 	xchg(&g->permit, PERMIT_NONE);
 	gmp_g_move(ks, g, GMP_G_WAITING, GMP_G_RUNNABLE);
 	submit_one(ks, g);
+}
+
+/*
+ * As gmp_g_ready(), and also ends any killable wait inside a step, if the Ms allow
+ * SIGKILL. A step must expect that too for no reason. May sleep.
+ */
+void gmp_g_interrupt(struct gmp_ksched *ks, struct gmp_g *g)
+{
+	struct gmp_worker *w;
+	u32 status;
+
+	/* Its barrier pairs with worker_execute(): the step sees why, or we see the step. */
+	gmp_g_ready(ks, g);
+	status = READ_ONCE(g->status);
+	if (status != GMP_G_RUNNING && status != GMP_G_SYSCALL)
+		return;
+	mutex_lock(&ks->keeper_lock);
+	list_for_each_entry(w, &ks->workers, node) {
+		if (READ_ONCE(w->curg) == g)
+			send_sig(SIGKILL, w->m.task, 1);
+	}
+	mutex_unlock(&ks->keeper_lock);
+}
+
+/* In the runtime: ends a running G. */
+void gmp_g_end(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g)
+{
+	gmp_g_move(ks, g, GMP_G_RUNNING, GMP_G_DEAD);
+	ks->ops->finish(w, g);
+	gmp_g_move(ks, g, GMP_G_DEAD, GMP_G_IDLE);
+	gmp_g_free(ks, w ? gmp_worker_cache(w) : NULL, g);
 }
 
 /* In the runtime: disposes of a running G that is not done. */
@@ -148,18 +172,21 @@ void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step)
 		wake(ks);
 }
 
-/* Takes one runnable G off a scheduler that has no Ms, or returns NULL. */
-struct gmp_g *gmp_ksched_drain(struct gmp_ksched *ks)
+/* Ends one runnable G of a deserted scheduler without running it. False if there is none. */
+bool gmp_ksched_drain(struct gmp_ksched *ks)
 {
-	struct gmp_link *g;
 	struct gmp_p *p;
 
 	gmp_for_each_p(p, &ks->sched) {
-		g = gmp_work_get(&ks->work, p->shared);
-		if (g)
-			return g_of(g);
+		struct gmp_g *g = g_of(gmp_work_get(&ks->work, p->shared));
+
+		if (g) {
+			gmp_g_move(ks, g, GMP_G_RUNNABLE, GMP_G_RUNNING);
+			gmp_g_end(ks, NULL, g);
+			return true;
+		}
 	}
-	return NULL;
+	return false;
 }
 
 /* As gmp_sched_init(). */
@@ -181,6 +208,8 @@ int gmp_ksched_init(struct gmp_ksched *ks, const struct gmp_sched_params *params
 	ks->work.nr_procs = ks->sched.nr_procs;
 	spin_lock_init(&ks->work.lock.lock);
 	spin_lock_init(&ks->pool_lock.lock);
+	mutex_init(&ks->keeper_lock);
+	INIT_LIST_HEAD(&ks->workers);
 	return 0;
 }
 
@@ -191,7 +220,10 @@ void gmp_ksched_destroy(struct gmp_ksched *ks)
 	WARN_ON_ONCE(gmp_work_waits(ks->sched.shared, ks->sched.nr_procs));
 	for (i = 0; i < ks->sched.nr_procs; i++)
 		free_all(ks, &ks->gfree[i].list);
-	free_all(ks, &ks->pool);
+	while (ks->pool.len) {
+		kmem_cache_free(ks->slab, g_of(gmp_list_pop(&ks->pool)));
+		cond_resched();
+	}
 	kvfree(ks->gfree);
 	gmp_sched_destroy(&ks->sched);
 }

@@ -5,6 +5,8 @@
  *
  * A kernel G has no stack. It is a function that is called again until it is
  * done, so one that waits or takes a turn costs no thread.
+ *
+ * K: gmp_ksched.keeper_lock. It nests inside mmap_lock.
  */
 #ifndef GMP_KTHREAD_H
 #define GMP_KTHREAD_H
@@ -47,15 +49,19 @@ enum gmp_step {
 	GMP_STEP_WAIT, /* call again after gmp_g_ready() */
 };
 
+/* The first member of each use's own M. */
 struct gmp_worker {
 	struct gmp_m m;
 	struct gmp_m_shared shared;
 	struct gmp_g *curg; /* M: NULL between Gs */
+	struct list_head node; /* K: in gmp_ksched.workers */
 	struct work_struct reap;
 	struct rcu_head rcu;
 };
 
 struct gmp_ksched;
+
+#define GMP_G_CACHE_MAX 64
 
 /* A P's free Gs, for the M that holds it. */
 struct gmp_g_cache {
@@ -63,13 +69,22 @@ struct gmp_g_cache {
 } ____cacheline_aligned;
 
 struct gmp_ksched_ops {
+	size_t worker_size;
+	/* Free Gs stay in the caches until the end, so a stale pointer still finds a G. */
+	bool keep_gs;
+
 	/* Runs one step of @g. It may block, and so lose the P. */
 	enum gmp_step (*run)(struct gmp_worker *w, struct gmp_g *g);
-	/* @g is dead; the scheduler frees it next. Must not sleep. */
+	/* @g is dead, and is freed next. Must not sleep. @w is NULL if @g was drained. */
 	void (*finish)(struct gmp_worker *w, struct gmp_g *g);
-	/* Optional. A new kthread's first act, and its last if the first returned 0. */
+
+	/* The rest are optional. A new kthread's first act, and its last if that returned 0. */
 	int (*start)(struct gmp_worker *w);
 	void (*stop)(struct gmp_worker *w);
+	/* Between Gs, on waking and once a time slice. */
+	void (*refresh)(struct gmp_worker *w);
+	/* The scheduler is closed and its last thread is gone. Under keeper_lock; may recur. */
+	void (*deserted)(struct gmp_ksched *ks);
 };
 
 struct gmp_ksched {
@@ -77,11 +92,16 @@ struct gmp_ksched {
 	const struct gmp_ksched_ops *ops; /* C */
 	struct kmem_cache *slab; /* C: of the use's own G */
 	struct gmp_g_cache *gfree; /* C: one for each P */
-	struct task_struct __rcu *keeper; /* its CPU mask bounds the Ms' */
 	struct gmp_work work;
 
 	struct gmp_lock pool_lock ____cacheline_aligned;
 	struct gmp_list pool; /* pool_lock: free Gs on their way back to producers */
+
+	struct mutex keeper_lock ____cacheline_aligned; /* K */
+	struct task_struct __rcu *keeper; /* K: its CPU mask bounds the Ms' */
+	struct list_head workers; /* K: each stays until its thread has vanished */
+	bool closed; /* K: it takes no more keepers */
+	int error; /* why the last M that could not be made was not */
 };
 
 static inline struct gmp_ksched *gmp_ksched_of(struct gmp_sched *s)
@@ -94,16 +114,24 @@ static inline struct gmp_ksched *gmp_ksched_of(struct gmp_sched *s)
 int gmp_ksched_init(struct gmp_ksched *ks, const struct gmp_sched_params *params,
 		    const struct gmp_ksched_ops *ops, struct kmem_cache *slab);
 void gmp_ksched_destroy(struct gmp_ksched *ks);
-struct gmp_g *gmp_ksched_drain(struct gmp_ksched *ks);
+bool gmp_ksched_drain(struct gmp_ksched *ks);
 
 struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t gfp);
 void gmp_g_free(struct gmp_ksched *ks, struct gmp_list *cache, struct gmp_g *g);
 void gmp_g_cache_flush(struct gmp_ksched *ks, struct gmp_list *cache);
-void gmp_g_move(struct gmp_ksched *ks, struct gmp_g *g, u32 from, u32 to);
 void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch);
-void gmp_g_submit_next(struct gmp_worker *w, struct gmp_g *g);
+void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g);
 void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step);
 void gmp_g_ready(struct gmp_ksched *ks, struct gmp_g *g);
+void gmp_g_interrupt(struct gmp_ksched *ks, struct gmp_g *g);
+void gmp_g_end(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g);
+
+/* Each status gives a G one owner: even a waiting G has only one waker, by its permit. */
+static __always_inline void gmp_g_move(struct gmp_ksched *ks, struct gmp_g *g, u32 from, u32 to)
+{
+	WARN_ON_ONCE(gmp_state_move(GMP_G_GRAPH, &g->status, from, to, GMP_MOVE_OWNED,
+				    &ks->sched.shared->refused));
+}
 
 /* worker.c */
 
@@ -140,7 +168,12 @@ static inline struct gmp_list *gmp_worker_cache(const struct gmp_worker *w)
 
 /* keeper.c */
 
-int gmp_keeper_fill(struct gmp_ksched *ks);
 int gmp_keeper_run(struct gmp_ksched *ks);
+bool gmp_keeper_staffed(struct gmp_ksched *ks);
+void gmp_keeper_fail(struct gmp_ksched *ks, int err);
+void gmp_keeper_close(struct gmp_ksched *ks);
+void gmp_keeper_adopt(struct gmp_ksched *ks, struct gmp_worker *w);
+void gmp_keeper_forget(struct gmp_ksched *ks, struct gmp_worker *w);
+struct task_struct *gmp_keeper_get(struct gmp_ksched *ks);
 
 #endif

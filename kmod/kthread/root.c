@@ -79,7 +79,7 @@ int gmp_group_go(struct gmp_group *group, void (*fn)(void *arg), void *arg, gfp_
 
 	if (w) {
 		gmp_worker_enter(w);
-		gmp_g_submit_next(w, g);
+		gmp_g_submit_next(&root, w, g);
 		gmp_worker_leave(w);
 	} else {
 		gmp_list_push(&batch, &g->link);
@@ -139,16 +139,10 @@ static const struct gmp_sched_ops root_sched_ops = {
 };
 
 static const struct gmp_ksched_ops root_ops = {
+	.worker_size = sizeof(struct gmp_worker),
 	.run = root_run,
 	.finish = root_finish,
 };
-
-static bool root_is_staffed(void)
-{
-	struct gmp_sched *s = &root.sched;
-
-	return READ_ONCE(s->nr_spares) >= READ_ONCE(s->nr_live);
-}
 
 int gmp_root_init(void)
 {
@@ -176,12 +170,11 @@ int gmp_root_init(void)
 		return PTR_ERR(keeper);
 	}
 	/* When insmod returns, every CPU's M is pinned and parked. */
-	wait_event(root.sched.keeper, root_is_staffed() || READ_ONCE(root.sched.keeper_failed));
-	if (!root_is_staffed()) {
+	wait_event(root.sched.keeper, gmp_keeper_staffed(&root) || READ_ONCE(root.error));
+	err = READ_ONCE(root.error);
+	if (err)
 		gmp_root_exit();
-		return -ENOMEM;
-	}
-	return 0;
+	return err;
 }
 
 /* Every group is gone, so no G is left. gmp_scheds_exit() finishes the job. */

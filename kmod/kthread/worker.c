@@ -6,6 +6,7 @@
  * being bound at birth: a bound kthread cannot join a cpuset, and hotplug or a
  * cpuset edit may undo the pin at any time.
  */
+#include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/sched/clock.h>
@@ -23,25 +24,33 @@ static struct gmp_worker *worker_of(struct gmp_m *m)
 	return container_of(m, struct gmp_worker, m);
 }
 
-static void worker_pin(struct gmp_worker *w, struct gmp_ksched *ks)
+/* set_cpus_allowed_ptr() ignores cpusets, so a client's M stays in the keeper's by itself. */
+static const struct cpumask *worker_place(struct gmp_worker *w, struct task_struct *keeper)
 {
-	const struct cpumask *want = cpumask_of(w->m.p->cpu);
+	int cpu = w->m.p->cpu;
+
+	if (w->m.sched->mm && !cpumask_test_cpu(cpu, &keeper->cpus_mask))
+		return &keeper->cpus_mask;
+	return cpumask_of(cpu);
+}
+
+static void worker_refresh(struct gmp_worker *w, struct gmp_ksched *ks)
+{
 	struct task_struct *keeper;
+	bool pinned;
+
+	if (ks->ops->refresh)
+		ks->ops->refresh(w);
 
 	rcu_read_lock();
 	keeper = rcu_dereference(ks->keeper);
-	if (keeper)
-		get_task_struct(keeper);
+	pinned = !keeper || cpumask_equal(&current->cpus_mask, worker_place(w, keeper));
 	rcu_read_unlock();
-	if (!keeper)
-		return;
-
-	/* set_cpus_allowed_ptr() ignores cpusets, so stay inside the client's by ourselves. */
-	if (w->m.sched->mm && !cpumask_subset(want, &keeper->cpus_mask))
-		want = &keeper->cpus_mask;
-	if (!cpumask_equal(&current->cpus_mask, want))
-		set_cpus_allowed_ptr(current, want);
-	put_task_struct(keeper);
+	keeper = pinned ? NULL : gmp_keeper_get(ks);
+	if (keeper) {
+		set_cpus_allowed_ptr(current, worker_place(w, keeper));
+		put_task_struct(keeper);
+	}
 }
 
 static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *work,
@@ -66,12 +75,14 @@ static void worker_execute(struct gmp_worker *w, struct gmp_ksched *ks, struct g
 	enum gmp_step step;
 	struct gmp_p *p;
 
-	gmp_g_move(ks, g, GMP_G_RUNNABLE, GMP_G_RUNNING);
-	w->curg = g;
+	WRITE_ONCE(w->curg, g);
+	/* A compare-and-swap for its barrier, which pairs with gmp_g_interrupt(). */
+	WARN_ON_ONCE(gmp_state_move(GMP_G_GRAPH, &g->status, GMP_G_RUNNABLE, GMP_G_RUNNING,
+				    GMP_MOVE_CONTENDED, &ks->sched.shared->refused));
 	gmp_worker_leave(w);
 	step = ks->ops->run(w, g);
 	gmp_worker_enter(w);
-	w->curg = NULL;
+	WRITE_ONCE(w->curg, NULL);
 
 	if (step != GMP_STEP_DONE) {
 		gmp_g_requeue(w, g, step);
@@ -83,10 +94,7 @@ static void worker_execute(struct gmp_worker *w, struct gmp_ksched *ks, struct g
 		gmp_count(&p->shared->completed, 1);
 	else
 		atomic64_inc(&w->m.p->completed_astray);
-	gmp_g_move(ks, g, GMP_G_RUNNING, GMP_G_DEAD);
-	ks->ops->finish(w, g);
-	gmp_g_move(ks, g, GMP_G_DEAD, GMP_G_IDLE);
-	gmp_g_free(ks, gmp_worker_cache(w), g);
+	gmp_g_end(ks, w, g);
 }
 
 /* Runs Gs for as long as there are some and the P is ours. */
@@ -97,10 +105,17 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 	struct gmp_link *g;
 	struct gmp_p *p;
 
+	worker_refresh(w, ks);
 	gmp_p_report_backlog(w->m.p);
-	while ((p = gmp_worker_p(w)) && !READ_ONCE(p->offline) && !READ_ONCE(w->m.dismissed)) {
+	while ((p = gmp_worker_p(w)) && !READ_ONCE(p->offline)) {
+		/* Meant for the last step; or it is a dismissal, which we then see. */
+		if (signal_pending(current))
+			flush_signals(current);
+		if (READ_ONCE(w->m.dismissed))
+			break;
 		if (slice != jiffies) {
 			slice = jiffies;
+			worker_refresh(w, ks);
 			gmp_work_end_slice(work, p->shared);
 			gmp_p_report_backlog(p);
 		}
@@ -122,6 +137,10 @@ static void worker_reap(struct work_struct *work)
 	struct gmp_worker *w = container_of(work, struct gmp_worker, reap);
 
 	kthread_stop(w->m.task);
+	/* That returns halfway through the exit, while the thread still counts in its cgroup. */
+	while (pid_alive(w->m.task))
+		usleep_idle_range(20, 200);
+	gmp_keeper_forget(gmp_ksched_of(w->m.sched), w);
 	gmp_m_destroy(&w->m);
 	kfree_rcu(w, rcu);
 }
@@ -134,22 +153,20 @@ static int worker_thread(void *arg)
 	int err = ks->ops->start ? ks->ops->start(w) : 0;
 
 	if (!err) {
-		worker_pin(w, ks);
+		worker_refresh(w, ks);
 		while ((err = gmp_m_park(&w->m)) != -ECANCELED) {
-			if (err) {
+			if (err)
 				flush_signals(current);
-				continue;
-			}
-			worker_pin(w, ks);
-			worker_schedule(w, ks);
+			else
+				worker_schedule(w, ks);
 		}
 		if (ks->ops->stop)
 			ks->ops->stop(w);
 	} else {
-		WRITE_ONCE(s->keeper_failed, true);
+		gmp_keeper_fail(ks, err);
 	}
 
-	/* In this order, a keeper that sees us gone knows that rmmod may go ahead and will wait. */
+	/* Queued first, so that an rmmod which this allows will wait for the thread. */
 	queue_work(gmp_wq, &w->reap);
 	gmp_quota_uncharge(s->quota, GMP_QUOTA_KTHREADS, 1);
 	if (s->mm)
@@ -169,7 +186,7 @@ int gmp_worker_create(struct gmp_ksched *ks)
 	if (err)
 		return err;
 	err = -ENOMEM;
-	w = kzalloc(sizeof(*w), GFP_KERNEL_ACCOUNT);
+	w = kzalloc(ks->ops->worker_size, GFP_KERNEL_ACCOUNT);
 	if (!w)
 		goto uncharge;
 	err = gmp_m_init(&w->m, s);
@@ -187,6 +204,7 @@ int gmp_worker_create(struct gmp_ksched *ks)
 		__module_get(THIS_MODULE);
 	INIT_WORK(&w->reap, worker_reap);
 	gmp_m_add(&w->m, task, &w->shared);
+	gmp_keeper_adopt(ks, w);
 	wake_up_process(task);
 	return 0;
 

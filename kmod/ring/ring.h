@@ -4,18 +4,8 @@
 
 #include "sched.h"
 
-static inline int gmp_ring_init(void)
-{
-	return 0;
-}
-
-static inline void gmp_ring_exit(void)
-{
-}
-
-static inline struct gmp_sched *gmp_ring_create(void __user *arg, size_t size)
-{
-	return ERR_PTR(-ENOTTY);
-}
+int gmp_ring_init(void);
+void gmp_ring_exit(void);
+struct gmp_sched *gmp_ring_create(void __user *arg, size_t size);
 
 #endif

@@ -100,7 +100,7 @@ struct gmp_ring_batch {
 };
 
 struct gmp_ring_wait {
-	__s64 deadline; /* CLOCK_MONOTONIC nanoseconds; the largest value is never */
+	__s64 timeout; /* nanoseconds; the largest value is never */
 	__u32 min; /* at most entries */
 	__u32 flags; /* 0 */
 };
@@ -125,7 +125,7 @@ struct gmp_ring_wait {
 #define GMP_IOC_RING_SUBMIT _IO(GMP_IOC_TYPE, GMP_NR_RING + 3)
 #define GMP_IOC_RING_SUBMIT_DIRECT _IOW(GMP_IOC_TYPE, GMP_NR_RING + 4, struct gmp_ring_batch)
 
-/* Waits until min completions lie beyond cq_head. -ETIMEDOUT past the deadline. */
+/* Waits until min completions lie beyond cq_head. May give -ETIMEDOUT or -EINTR. */
 #define GMP_IOC_RING_WAIT _IOW(GMP_IOC_TYPE, GMP_NR_RING + 5, struct gmp_ring_wait)
 
 /*

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * CRC32C and SHA-256, of memory or of a range of a file.
+ *
+ * The kernel's accelerated code is in modules that we must not depend on, so we
+ * ask for them and take what the crypto API then ranks best. On stock kernels even
+ * its plain CRC32C is a module; without that, the built-in table does the job.
+ * Vector code cannot take a page fault, so input goes through the bounce buffer.
+ */
+#include <crypto/hash.h>
+#include <crypto/sha2.h>
+#include <linux/bvec.h>
+#include <linux/crc32.h>
+#include <linux/kmod.h>
+#include <linux/nospec.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/uio.h>
+
+#include "ring/internal.h"
+
+struct hash {
+	union {
+		u8 sum[SHA256_DIGEST_SIZE];
+		u32 crc;
+	};
+	bool finished;
+	struct shash_desc desc; /* last: the algorithm's state follows */
+};
+
+static struct algorithm {
+	const char *name;
+	unsigned int size;
+	struct crypto_shash *tfm; /* NULL if the kernel has none */
+} algorithms[GMP_NR_DIGESTS] = {
+	[GMP_DIGEST_SHA256] = { "sha256", SHA256_DIGEST_SIZE },
+	[GMP_DIGEST_CRC32C] = { "crc32c", sizeof(u32) },
+};
+
+static int hash_start(struct gmp_op_args *a)
+{
+	struct crypto_shash *tfm = algorithms[a->arg].tfm;
+	struct hash *hash;
+
+	hash = kmalloc(sizeof(*hash) + (tfm ? crypto_shash_descsize(tfm) : 0), GFP_KERNEL_ACCOUNT);
+	if (!hash)
+		return -ENOMEM;
+	a->state = hash;
+	hash->crc = ~0U;
+	hash->finished = false;
+	hash->desc.tfm = tfm;
+	return tfm ? crypto_shash_init(&hash->desc) : 0;
+}
+
+static int hash_update(struct hash *hash, const void *data, size_t len)
+{
+	if (hash->desc.tfm)
+		return crypto_shash_update(&hash->desc, data, len);
+	hash->crc = __crc32c_le(hash->crc, data, len);
+	return 0;
+}
+
+static int hash_finish(struct hash *hash, enum gmp_digest algo)
+{
+	int err = 0;
+
+	hash->finished = true;
+	if (!hash->desc.tfm) {
+		hash->crc = ~hash->crc;
+	} else {
+		err = crypto_shash_final(&hash->desc, hash->sum);
+		if (algo == GMP_DIGEST_CRC32C)
+			le32_to_cpus(&hash->crc);
+	}
+	return err;
+}
+
+/* The next bytes of the input: how many, or 0 at its end. */
+static ssize_t fetch(const struct gmp_op_args *a, void *bounce)
+{
+	struct bio_vec vec = { .bv_page = virt_to_page(bounce), .bv_len = GMP_BOUNCE_SIZE };
+	size_t want = gmp_op_chunk(a, GMP_BOUNCE_SIZE);
+	loff_t pos = a->src + a->done;
+	struct iov_iter iter;
+	ssize_t n;
+
+	if (!want)
+		return 0;
+	if (!a->file)
+		return copy_from_user(bounce, u64_to_user_ptr(pos), want) ? -EFAULT : want;
+	/* Direct I/O needs pages, not an address, and reads whole blocks. */
+	iov_iter_bvec(&iter, READ, &vec, 1, a->file->f_flags & O_DIRECT ? PAGE_ALIGN(want) : want);
+	n = vfs_iter_read(a->file, &iter, &pos, 0);
+	if (!n && signal_pending(current))
+		return -EINTR;
+	return min_t(ssize_t, n, want);
+}
+
+s64 gmp_hash_step(struct gmp_ring_m *m, struct gmp_ring_g *g)
+{
+	struct gmp_op_args *a = &g->args;
+	void *bounce = gmp_client_bounce(m);
+	int turns = DIV_ROUND_UP(GMP_OP_STEP, GMP_BOUNCE_SIZE);
+	struct hash *hash;
+	int err;
+
+	if (!bounce)
+		return -ENOMEM;
+	err = a->state ? 0 : hash_start(a);
+	hash = a->state;
+	while (!err && !hash->finished) {
+		ssize_t n;
+
+		if (!turns--)
+			return GMP_OP_YIELD;
+		n = fetch(a, bounce);
+		if (n < 0)
+			return n;
+		a->done += n;
+		err = n ? hash_update(hash, bounce, n) : hash_finish(hash, a->arg);
+	}
+	if (err)
+		return err;
+	if (copy_to_user(u64_to_user_ptr(a->dst), hash->sum, algorithms[a->arg].size))
+		return -EFAULT;
+	return a->done;
+}
+
+static int algorithm_check(struct gmp_op_args *a)
+{
+	if (a->arg >= GMP_NR_DIGESTS)
+		return -EINVAL;
+	a->arg = array_index_nospec(a->arg, GMP_NR_DIGESTS);
+	if (!algorithms[a->arg].tfm && a->arg != GMP_DIGEST_CRC32C)
+		return -EOPNOTSUPP;
+	return access_ok(u64_to_user_ptr(a->dst), algorithms[a->arg].size) ? 0 : -EFAULT;
+}
+
+int gmp_hash_check(struct gmp_ring_g *g)
+{
+	struct gmp_op_args *a = &g->args;
+
+	a->arg = g->op == GMP_OP_SHA256 ? GMP_DIGEST_SHA256 : GMP_DIGEST_CRC32C;
+	return access_ok(u64_to_user_ptr(a->src), a->len) ? algorithm_check(a) : -EFAULT;
+}
+
+int gmp_digest_check(struct gmp_ring_g *g)
+{
+	return gmp_file_check(g->args.file, FMODE_READ, g->args.src) ?: algorithm_check(&g->args);
+}
+
+void gmp_hash_init(void)
+{
+	struct algorithm *algo;
+
+	BUILD_BUG_ON(sizeof(struct hash) + sizeof(struct sha256_state) > GMP_OP_STATE_MAX);
+	for (algo = algorithms; algo < algorithms + GMP_NR_DIGESTS; algo++) {
+		/* The crypto API loads nothing if it has any implementation, however slow. */
+		request_module("crypto-%s", algo->name);
+		algo->tfm = crypto_alloc_shash(algo->name, 0, 0);
+		if (IS_ERR(algo->tfm))
+			algo->tfm = NULL;
+	}
+}
+
+void gmp_hash_exit(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < GMP_NR_DIGESTS; i++)
+		crypto_free_shash(algorithms[i].tfm);
+}

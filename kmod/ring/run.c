@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Running a ring's G, and ending it. Every accepted G ends in ring_finish(), which
+ * the scheduler calls once: that is all there is to "exactly once".
+ */
+#include <linux/sched/signal.h>
+
+#include "ring/internal.h"
+
+/*
+ * Did the step fail only because its M was sent a signal? Its G may be cancelled,
+ * or its client stopping, or the signal may have been meant for the G before.
+ */
+static bool was_interrupted(s64 res)
+{
+	switch (res) {
+	case -EINTR:
+	case -ERESTARTSYS:
+	case -ERESTARTNOINTR:
+	case -ERESTARTNOHAND:
+	case -EFAULT:
+	case -ENOMEM:
+		return signal_pending(current);
+	default:
+		return false;
+	}
+}
+
+static enum gmp_step ring_run(struct gmp_worker *w, struct gmp_g *base)
+{
+	struct gmp_ring_g *g = gmp_ring_g_of(base);
+	struct gmp_ring_m *m = gmp_ring_m_of(w);
+	s64 res = READ_ONCE(g->cancelled) ? -ECANCELED : -g->error;
+
+	if (!res && m->caller_id != g->caller->id)
+		res = gmp_client_act_for(m, g->caller);
+	if (!res)
+		res = gmp_ops[g->op].step(m, g);
+	if (res < 0) {
+		if (res == GMP_OP_WAIT)
+			return GMP_STEP_WAIT;
+		if (res == GMP_OP_YIELD || was_interrupted(res))
+			return GMP_STEP_YIELD;
+	}
+	m->res = res;
+	return GMP_STEP_DONE;
+}
+
+static s64 final_result(const struct gmp_ring_g *g, s64 res)
+{
+	if (res >= 0 || g->error)
+		return res;
+	if (gmp_ops[g->op].flags & GMP_OP_PARTIAL && g->args.done)
+		return g->args.done;
+	return res <= -ERESTARTSYS && res >= -ERESTARTNOHAND ? -EINTR : res;
+}
+
+static bool breaks_chain(const struct gmp_ring_g *g, s64 res)
+{
+	if (res < 0)
+		return true;
+	/* A transfer to the end of a file is as long as it turns out to be. */
+	return gmp_ops[g->op].flags & GMP_OP_SHORT && g->args.len != GMP_TO_EOF &&
+	       res < g->args.len;
+}
+
+static void ring_finish(struct gmp_worker *w, struct gmp_g *base)
+{
+	struct gmp_ring_g *g = gmp_ring_g_of(base);
+	struct gmp_ring *ring = g->caller->ring;
+	struct gmp_ring_g *next = g->next;
+	s64 res = w ? gmp_ring_m_of(w)->res : -ECANCELED;
+
+	if (next && breaks_chain(g, res))
+		WRITE_ONCE(next->cancelled, true);
+	res = final_result(g, res);
+	/* Whoever reaps the completion finds the files let go of, and nothing left to cancel. */
+	gmp_op_release(g);
+	WRITE_ONCE(g->in_flight, false);
+	gmp_cq_post(ring, g->user_data, res);
+
+	if (next) {
+		gmp_g_move(&ring->ks, &next->g, GMP_G_IDLE, GMP_G_RUNNABLE);
+		gmp_g_submit_next(&ring->ks, w, &next->g);
+	}
+}
+
+/* Every G is cancelled and so is runnable, unless an interrupt is just making it so. */
+static void ring_deserted(struct gmp_ksched *ks)
+{
+	struct gmp_ring *ring = gmp_ring_of(&ks->sched);
+
+	while (ring->cq.tail != ring->accepted) {
+		if (!gmp_ksched_drain(ks))
+			cpu_relax();
+		cond_resched();
+	}
+	/* Pairs with GMP_IOC_RING_CLOSE, whose caller then finds every completion. */
+	smp_store_release(&ring->drained, true);
+}
+
+const struct gmp_ksched_ops gmp_ring_ksched_ops = {
+	.worker_size = sizeof(struct gmp_ring_m),
+	.keep_gs = true,
+	.run = ring_run,
+	.finish = ring_finish,
+	.start = gmp_client_join,
+	.stop = gmp_client_leave,
+	.refresh = gmp_client_follow,
+	.deserted = ring_deserted,
+};
