@@ -9,6 +9,7 @@
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/thermal.h>
 #include <linux/uio.h>
 #include <linux/version.h>
 
@@ -57,6 +58,17 @@ static inline ssize_t gmp_iter_write(struct file *file, struct iov_iter *iter, l
 	ret = vfs_iter_write(file, iter, pos, flags);
 	file_end_write(file);
 	return ret;
+#endif
+}
+
+/* A thermal zone that is only a sensor. */
+static inline struct thermal_zone_device *
+gmp_thermal_sensor_register(const char *name, struct thermal_zone_device_ops *ops)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0)
+	return thermal_tripless_zone_device_register(name, NULL, ops, NULL);
+#else
+	return thermal_zone_device_register(name, 0, 0, NULL, ops, NULL, 0, 0);
 #endif
 }
 

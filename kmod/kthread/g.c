@@ -13,7 +13,11 @@
 
 #define POOL_MAX 1024
 
-enum { PERMIT_NONE, PERMIT_GIVEN, PERMIT_AWAITED };
+enum {
+	PERMIT_NONE,
+	PERMIT_GIVEN,
+	PERMIT_AWAITED
+};
 
 static struct gmp_g *g_of(struct gmp_link *link)
 {
@@ -27,8 +31,11 @@ struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t g
 	struct gmp_list *from = cache ?: &one;
 
 	if (!from->len) {
+		/* A P's cache is filled halfway, or the next G to end would flush it again. */
+		unsigned long batch = ks->ops->keep_gs ? ULONG_MAX : GMP_G_CACHE_MAX / 2;
+
 		gmp_lock(&ks->pool_lock);
-		gmp_list_take(from, &ks->pool, cache ? ULONG_MAX : 1);
+		gmp_list_take(from, &ks->pool, cache ? batch : 1);
 		gmp_unlock(&ks->pool_lock);
 	}
 	return g_of(gmp_list_pop(from)) ?: kmem_cache_zalloc(ks->slab, gfp);
@@ -60,7 +67,8 @@ void gmp_g_free(struct gmp_ksched *ks, struct gmp_list *cache, struct gmp_g *g)
 		gmp_g_cache_flush(ks, to);
 }
 
-static void wake(struct gmp_ksched *ks)
+/* After making Gs runnable. */
+void gmp_ksched_wake(struct gmp_ksched *ks)
 {
 	/*
 	 * Pairs with the barrier of an M that lets go of its P or stops spinning.
@@ -76,7 +84,7 @@ void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch)
 	if (!batch->len)
 		return;
 	gmp_work_put_global(&ks->work, batch);
-	wake(ks);
+	gmp_ksched_wake(ks);
 }
 
 static void submit_one(struct gmp_ksched *ks, struct gmp_g *g)
@@ -98,7 +106,7 @@ void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g
 	}
 	/* Between Gs, this M is about to run it itself. */
 	if (gmp_work_put_next(&ks->work, p->shared, gmp_runq_entry(&g->link, false)) || w->curg)
-		wake(ks);
+		gmp_ksched_wake(ks);
 }
 
 /*
@@ -169,7 +177,7 @@ void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step)
 	gmp_work_refill(&ks->work, p->shared, GMP_RUNQ_SLOTS / 4);
 	gmp_work_put(&ks->work, p->shared, gmp_runq_entry(&g->link, false));
 	if (gmp_runq_len(&p->shared->runq) > 1)
-		wake(ks);
+		gmp_ksched_wake(ks);
 }
 
 /* Ends one runnable G of a deserted scheduler without running it. False if there is none. */

@@ -15,7 +15,7 @@
 #define BACKOFF (HZ / 10)
 
 /* An M that sleeps through this is stuck; one that only lacks a CPU gets several times as long. */
-#define GRACE (HZ / 4)
+#define GRACE	   (HZ / 4)
 #define MAX_GRACES 20
 
 /* An M could not be made, or could not start. */

@@ -46,14 +46,14 @@ struct gmp_g {
 enum gmp_step {
 	GMP_STEP_DONE,
 	GMP_STEP_YIELD, /* call again once others have had a turn */
-	GMP_STEP_WAIT, /* call again after gmp_g_ready() */
+	GMP_STEP_WAIT,	/* call again after gmp_g_ready() */
 };
 
 /* The first member of each use's own M. */
 struct gmp_worker {
 	struct gmp_m m;
 	struct gmp_m_shared shared;
-	struct gmp_g *curg; /* M: NULL between Gs */
+	struct gmp_g *curg;    /* M: NULL between Gs */
 	struct list_head node; /* K: in gmp_ksched.workers */
 	struct work_struct reap;
 	struct rcu_head rcu;
@@ -90,18 +90,18 @@ struct gmp_ksched_ops {
 struct gmp_ksched {
 	struct gmp_sched sched;
 	const struct gmp_ksched_ops *ops; /* C */
-	struct kmem_cache *slab; /* C: of the use's own G */
-	struct gmp_g_cache *gfree; /* C: one for each P */
+	struct kmem_cache *slab;	  /* C: of the use's own G */
+	struct gmp_g_cache *gfree;	  /* C: one for each P */
 	struct gmp_work work;
 
 	struct gmp_lock pool_lock ____cacheline_aligned;
 	struct gmp_list pool; /* pool_lock: free Gs on their way back to producers */
 
 	struct mutex keeper_lock ____cacheline_aligned; /* K */
-	struct task_struct __rcu *keeper; /* K: its CPU mask bounds the Ms' */
+	struct task_struct __rcu *keeper;		/* K: its CPU mask bounds the Ms' */
 	struct list_head workers; /* K: each stays until its thread has vanished */
-	bool closed; /* K: it takes no more keepers */
-	int error; /* why the last M that could not be made was not */
+	bool closed;		  /* K: it takes no more keepers */
+	int error;		  /* why the last M that could not be made was not */
 };
 
 static inline struct gmp_ksched *gmp_ksched_of(struct gmp_sched *s)
@@ -114,6 +114,7 @@ static inline struct gmp_ksched *gmp_ksched_of(struct gmp_sched *s)
 int gmp_ksched_init(struct gmp_ksched *ks, const struct gmp_sched_params *params,
 		    const struct gmp_ksched_ops *ops, struct kmem_cache *slab);
 void gmp_ksched_destroy(struct gmp_ksched *ks);
+void gmp_ksched_wake(struct gmp_ksched *ks);
 bool gmp_ksched_drain(struct gmp_ksched *ks);
 
 struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t gfp);

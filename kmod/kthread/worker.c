@@ -97,6 +97,12 @@ static void worker_execute(struct gmp_worker *w, struct gmp_ksched *ks, struct g
 	gmp_g_end(ks, w, g);
 }
 
+static void worker_flush_signals(void)
+{
+	clear_notify_signal();
+	flush_signals(current);
+}
+
 /* Runs Gs for as long as there are some and the P is ours. */
 static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 {
@@ -108,9 +114,11 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 	worker_refresh(w, ks);
 	gmp_p_report_backlog(w->m.p);
 	while ((p = gmp_worker_p(w)) && !READ_ONCE(p->offline)) {
+		u32 tail = p->shared->runq.tail;
+
 		/* Meant for the last step; or it is a dismissal, which we then see. */
 		if (signal_pending(current))
-			flush_signals(current);
+			worker_flush_signals();
 		if (READ_ONCE(w->m.dismissed))
 			break;
 		if (slice != jiffies) {
@@ -122,8 +130,10 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 		g = gmp_work_get(work, p->shared) ?: worker_search(w, work, p->shared);
 		if (!g)
 			break;
-		if (gmp_spin_end(work, &w->shared))
-			gmp_sched_wake(&ks->sched, NULL);
+		/* An M that looked while Gs were on their way to our queue saw none, and parked. */
+		if (gmp_spin_end(work, &w->shared) ||
+		    (p->shared->runq.tail != tail && gmp_p_offers_work(p->shared)))
+			gmp_ksched_wake(ks);
 		gmp_count(&p->shared->switches, 1);
 		worker_execute(w, ks, container_of(g, struct gmp_g, link));
 		cond_resched();
@@ -156,7 +166,7 @@ static int worker_thread(void *arg)
 		worker_refresh(w, ks);
 		while ((err = gmp_m_park(&w->m)) != -ECANCELED) {
 			if (err)
-				flush_signals(current);
+				worker_flush_signals();
 			else
 				worker_schedule(w, ks);
 		}

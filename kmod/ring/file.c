@@ -21,9 +21,9 @@
 
 /* <linux/magic.h> lacks these. */
 #define LUSTRE_MAGIC 0x0bd00bd0
-#define UBIFS_MAGIC 0x24051905
+#define UBIFS_MAGIC  0x24051905
 #define VBOXSF_MAGIC 0x786f4256
-#define ZFS_MAGIC 0x2fc12fc1
+#define ZFS_MAGIC    0x2fc12fc1
 
 /* Is it a regular file or a directory, on a file system that does not care who reads it? */
 bool gmp_file_is_plain(const struct file *file)

@@ -87,7 +87,7 @@ static ssize_t fetch(const struct gmp_op_args *a, void *bounce)
 	if (!want)
 		return 0;
 	if (!a->file)
-		return copy_from_user(bounce, u64_to_user_ptr(pos), want) ? -EFAULT : want;
+		return copy_from_user(bounce, u64_to_user_ptr((u64)pos), want) ? -EFAULT : want;
 	/* Direct I/O needs pages, not an address, and reads whole blocks. */
 	iov_iter_bvec(&iter, READ, &vec, 1, a->file->f_flags & O_DIRECT ? PAGE_ALIGN(want) : want);
 	n = vfs_iter_read(a->file, &iter, &pos, 0);

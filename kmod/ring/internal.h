@@ -30,13 +30,13 @@
 
 /* A submitting thread's rights and limits, at the time. Gs share it while they stay the same. */
 struct gmp_caller {
-	struct gmp_ring *ring; /* C */
-	u64 id; /* C: never 0, never reused */
-	const struct cred *cred; /* C */
-	unsigned long fsize; /* C: RLIMIT_FSIZE */
-	int nice; /* C */
-	unsigned int policy; /* C */
-	int ioprio; /* C */
+	struct gmp_ring *ring;			 /* C */
+	u64 id;					 /* C: never 0, never reused */
+	const struct cred *cred;		 /* C */
+	unsigned long fsize;			 /* C: RLIMIT_FSIZE */
+	int nice;				 /* C */
+	unsigned int policy;			 /* C */
+	int ioprio;				 /* C */
 	unsigned int refs ____cacheline_aligned; /* S */
 };
 
@@ -55,14 +55,14 @@ struct gmp_op_args {
 /* Two cache lines. An idle G keeps its caller and its node, which saves the submitter work. */
 struct gmp_ring_g {
 	struct gmp_g g;
-	struct hlist_node node; /* S: see cancel.c */
+	struct hlist_node node;	   /* S: see cancel.c */
 	struct gmp_caller *caller; /* S, and constant while in flight */
-	struct gmp_ring_g *next; /* G: the rest of its chain, which is idle */
-	u64 user_data; /* S */
-	u8 op; /* S: enum gmp_op */
-	u8 error; /* G: the errno of a bad entry, which has no args */
-	bool armed; /* G: its operation must be disarmed */
-	bool in_flight; /* cleared just before it completes */
+	struct gmp_ring_g *next;   /* G: the rest of its chain, which is idle */
+	u64 user_data;		   /* S */
+	u8 op;			   /* S: enum gmp_op */
+	u8 error;		   /* G: the errno of a bad entry, which has no args */
+	bool armed;		   /* G: its operation must be disarmed */
+	bool in_flight;		   /* cleared just before it completes */
 	bool cancelled;
 	union {
 		struct gmp_op_args args;
@@ -73,10 +73,10 @@ struct gmp_ring_g {
 /* All of it is the M's own. */
 struct gmp_ring_m {
 	struct gmp_worker worker;
-	s64 res; /* of the G that it has just run */
-	u64 caller_id; /* whom it acts for, or 0 */
+	s64 res;		     /* of the G that it has just run */
+	u64 caller_id;		     /* whom it acts for, or 0 */
 	const struct cred *own_cred; /* while it acts for somebody */
-	const void *cgroups; /* the keeper's, when it last joined them */
+	const void *cgroups;	     /* the keeper's, when it last joined them */
 	struct mem_cgroup *memcg;
 	void *bounce;
 	bool evicted; /* under gmp_ring.cgroup_lock */
@@ -84,36 +84,36 @@ struct gmp_ring_m {
 
 struct gmp_cq {
 	spinlock_t lock; /* Q */
-	u32 tail; /* Q */
-	u32 wake_at; /* Q: the tail that the first of the waiters wants */
-	bool awaited; /* Q: wake_at counts */
+	u32 tail;	 /* Q */
+	u32 wake_at;	 /* Q: the tail that the first of the waiters wants */
+	bool awaited;	 /* Q: wake_at counts */
 	wait_queue_head_t waiters;
 	wait_queue_head_t pollers;
 };
 
 struct gmp_ring {
 	struct gmp_ksched ks;
-	u32 entries; /* C */
-	size_t map_size; /* C */
+	u32 entries;			  /* C */
+	size_t map_size;		  /* C */
 	struct gmp_ring_indices *indices; /* C; these three are mapped, and hostile */
 	struct gmp_sqe *sqes;
 	struct gmp_cqe *cqes;
 
 	struct mutex lock ____cacheline_aligned; /* S */
-	u32 sq_head; /* S */
-	u32 cq_head; /* S: the program's, as last checked */
-	u32 accepted; /* S: wraps as the indices do */
-	unsigned int mappings; /* S */
-	bool closed; /* S */
-	struct gmp_caller *caller; /* S: the latest */
-	struct gmp_list gfree; /* S */
-	struct hlist_head unindexed; /* S */
-	struct hlist_head *index; /* S: NULL until the first cancel */
+	u32 sq_head;				 /* S */
+	u32 cq_head;				 /* S: the program's, as last checked */
+	u32 accepted;				 /* S: wraps as the indices do */
+	unsigned int mappings;			 /* S */
+	bool closed;				 /* S */
+	struct gmp_caller *caller;		 /* S: the latest */
+	struct gmp_list gfree;			 /* S */
+	struct hlist_head unindexed;		 /* S */
+	struct hlist_head *index;		 /* S: NULL until the first cancel */
 
 	struct gmp_cq cq ____cacheline_aligned;
 
 	bool drained ____cacheline_aligned; /* closed, and every G has completed */
-	struct mutex cgroup_lock; /* outside the kernel's cgroup locks and keeper_lock */
+	struct mutex cgroup_lock;	    /* outside the kernel's cgroup locks and keeper_lock */
 };
 
 static inline struct gmp_ring *gmp_ring_of(struct gmp_sched *s)
@@ -135,7 +135,7 @@ static inline struct gmp_ring_m *gmp_ring_m_of(struct gmp_worker *w)
 
 /* What a step may return besides a result. */
 #define GMP_OP_YIELD S64_MIN
-#define GMP_OP_WAIT (S64_MIN + 1)
+#define GMP_OP_WAIT  (S64_MIN + 1)
 
 enum {
 	/* The fields of an entry that the operation uses. */
@@ -148,7 +148,7 @@ enum {
 	GMP_USES_ALL = BIT(6) - 1,
 
 	GMP_OP_FILE_IO = BIT(6), /* a seccomp filter might have forbidden it */
-	GMP_OP_SHORT = BIT(7), /* it can do less than len, which breaks a chain */
+	GMP_OP_SHORT = BIT(7),	 /* it can do less than len, which breaks a chain */
 	GMP_OP_PARTIAL = BIT(8), /* bytes already moved are reported in place of an error */
 };
 

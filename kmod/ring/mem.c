@@ -4,6 +4,7 @@
  * bytes pass through the M's bounce buffer, a page at a time to keep it in the
  * first-level cache.
  */
+#include <linux/mm.h>
 #include <linux/uaccess.h>
 
 #include "ring/internal.h"

@@ -19,7 +19,7 @@ struct submission {
 	const struct gmp_sqe __user *array; /* or NULL for the mapped ring */
 	u32 count;
 	u32 accepted;
-	u32 read; /* the accepted entries, and those of the open chain */
+	u32 read;			 /* the accepted entries, and those of the open chain */
 	struct gmp_ring_g *first, *last; /* the open chain */
 	struct gmp_list ready;
 };

@@ -23,18 +23,18 @@
 
 /* The fields that each operation uses, and its result. Other fields must be 0. */
 enum gmp_op {
-	GMP_OP_NOP, /* 0 */
-	GMP_OP_COPY, /* address src to address dst, len: bytes */
-	GMP_OP_FILL, /* address dst, len, arg is the byte: bytes */
-	GMP_OP_CRC32C, /* address src, len, sum to address dst: bytes */
-	GMP_OP_SHA256, /* likewise */
-	GMP_OP_READ, /* offset src of fd to address dst, len: bytes */
-	GMP_OP_WRITE, /* address src to offset dst of fd, len: bytes */
-	GMP_OP_FSYNC, /* fd, arg is GMP_FSYNC_*: 0 */
+	GMP_OP_NOP,	  /* 0 */
+	GMP_OP_COPY,	  /* address src to address dst, len: bytes */
+	GMP_OP_FILL,	  /* address dst, len, arg is the byte: bytes */
+	GMP_OP_CRC32C,	  /* address src, len, sum to address dst: bytes */
+	GMP_OP_SHA256,	  /* likewise */
+	GMP_OP_READ,	  /* offset src of fd to address dst, len: bytes */
+	GMP_OP_WRITE,	  /* address src to offset dst of fd, len: bytes */
+	GMP_OP_FSYNC,	  /* fd, arg is GMP_FSYNC_*: 0 */
 	GMP_OP_COPY_FILE, /* offset src of fd to offset dst of fd_out, len: bytes */
 	GMP_OP_DIGEST, /* offset src of fd, len, sum to address dst, arg is enum gmp_digest: bytes */
-	GMP_OP_SLEEP, /* len nanoseconds: 0 */
-	GMP_OP_POLL, /* fd, arg is poll(2)'s events: its revents */
+	GMP_OP_SLEEP,  /* len nanoseconds: 0 */
+	GMP_OP_POLL,   /* fd, arg is poll(2)'s events: its revents */
 	GMP_OP_CANCEL, /* src is the user_data of earlier Gs: 0, or -ENOENT */
 	GMP_NR_OPS
 };
@@ -55,7 +55,7 @@ enum gmp_digest {
 
 /* A bad entry is accepted like any other, and completes with its error. */
 struct gmp_sqe {
-	__u8 op; /* enum gmp_op */
+	__u8 op;    /* enum gmp_op */
 	__u8 flags; /* GMP_SQE_* */
 	__u16 pad;
 	__u32 arg;
@@ -85,10 +85,10 @@ struct gmp_ring_indices {
 
 struct gmp_ring_setup {
 	__u32 version; /* in: GMP_ABI_VERSION */
-	__u32 flags; /* in: 0 */
+	__u32 flags;   /* in: 0 */
 	__u32 entries; /* in: at least this many Gs in flight; out: how many, a power of two */
-	__u32 nr_ops; /* out: the module's GMP_NR_OPS */
-	__aligned_u64 map_size; /* out: map this much, shared, from offset 0 */
+	__u32 nr_ops;  /* out: the module's GMP_NR_OPS */
+	__aligned_u64 map_size;	 /* out: map this much, shared, from offset 0 */
 	__aligned_u64 sq_offset; /* out: of the array of struct gmp_sqe */
 	__aligned_u64 cq_offset; /* out: of the array of struct gmp_cqe */
 };
@@ -101,8 +101,8 @@ struct gmp_ring_batch {
 
 struct gmp_ring_wait {
 	__s64 timeout; /* nanoseconds; the largest value is never */
-	__u32 min; /* at most entries */
-	__u32 flags; /* 0 */
+	__u32 min;     /* at most entries */
+	__u32 flags;   /* 0 */
 };
 
 #define GMP_IOC_RING_SETUP _IOWR(GMP_IOC_TYPE, GMP_NR_RING, struct gmp_ring_setup)
@@ -122,7 +122,7 @@ struct gmp_ring_wait {
  * sq_tail, or those of an array. They return how many, or -EAGAIN if the first
  * did not fit.
  */
-#define GMP_IOC_RING_SUBMIT _IO(GMP_IOC_TYPE, GMP_NR_RING + 3)
+#define GMP_IOC_RING_SUBMIT	   _IO(GMP_IOC_TYPE, GMP_NR_RING + 3)
 #define GMP_IOC_RING_SUBMIT_DIRECT _IOW(GMP_IOC_TYPE, GMP_NR_RING + 4, struct gmp_ring_batch)
 
 /* Waits until min completions lie beyond cq_head. May give -ETIMEDOUT or -EINTR. */

@@ -260,7 +260,7 @@ int gmp_ring_reap(struct gmp_ring *ring, struct gmp_cqe *out, unsigned int max, 
 	if (!*ring->ours)
 		return -ECHILD;
 	if (min > max)
-		return -EINVAL;
+		min = max;
 	n = completed(ring);
 	if (n < min) {
 		err = wait_for(ring, min, deadline);
