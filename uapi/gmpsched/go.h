@@ -80,7 +80,7 @@ struct gmp_go_watch {
  * thread wake-up for each message would cost more than the G it fetched. Should
  * one of them settle down to compute, two ticks of GMP_BRISK_TICK_NS find out.
  */
-#define GMP_BRISK_NS 5000
+#define GMP_BRISK_NS	  5000
 #define GMP_BRISK_TICK_NS 400000
 
 /* For a tick: the P has switched Gs @switched times in @ns. Returns whether that is brisk. */

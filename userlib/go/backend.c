@@ -41,7 +41,8 @@ static struct choice choose(void)
 
 	if (!gmp_config_word("GMP_BACKEND", word, sizeof(word))) {
 		choice = probe_module();
-		return choice.err ? (struct choice){ &gmp_embedded_backend, choice.reason, 0 } : choice;
+		return choice.err ? (struct choice){ &gmp_embedded_backend, choice.reason, 0 } :
+				    choice;
 	}
 	if (!strcmp(word, "kernel"))
 		return probe_module();

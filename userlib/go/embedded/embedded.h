@@ -19,24 +19,24 @@
 
 struct gmp_em_m {
 	struct gmp_em_m *next, **prevp; /* L: among the spares, or next among unused records */
-	struct gmp_em_p *p; /* L: the P it holds */
-	uint32_t parked; /* futex; written under L */
-	bool is_new; /* L: has not parked yet */
+	struct gmp_em_p *p;		/* L: the P it holds */
+	uint32_t parked;		/* futex; written under L */
+	bool is_new;			/* L: has not parked yet */
 	pid_t tid;
 	clockid_t cpu_clock;
 };
 
 struct gmp_em_p {
 	struct gmp_em_m *m; /* L: NULL if idle */
-	int64_t deadline; /* L */
-	int epoll_fd; /* set once; or -1 */
-	bool watched; /* L: the monitor will hear of the set's next event */
+	int64_t deadline;   /* L */
+	int epoll_fd;	    /* set once; or -1 */
+	bool watched;	    /* L: the monitor will hear of the set's next event */
 
 	/* K: what the last look found. */
 	const struct gmp_em_m *seen_m;
 	uint64_t seen_switches;
 	int64_t seen_cpu; /* its M's CPU time; 0 unless work was waiting */
-	int64_t g_began; /* in that CPU time */
+	int64_t g_began;  /* in that CPU time */
 	int64_t slice_began;
 };
 
@@ -44,17 +44,17 @@ struct gmp_embedded {
 	struct gmp_shared *shared;
 	struct gmp_em_p *p;
 	struct gmp_em_m *m;
-	size_t size; /* of the one mapping that holds all three */
+	size_t size;		/* of the one mapping that holds all three */
 	int epoll_fd, timer_fd; /* what the monitor sleeps on */
 
 	struct gmp_lock lock __aligned(GMP_CACHE_LINE);
-	struct gmp_em_m *spares; /* L: warmest first */
-	struct gmp_em_m *unused; /* L */
-	unsigned int nr_records; /* L: how much of m[] has been used */
+	struct gmp_em_m *spares;	       /* L: warmest first */
+	struct gmp_em_m *unused;	       /* L */
+	unsigned int nr_records;	       /* L: how much of m[] has been used */
 	unsigned int nr_ms, nr_new, nr_spares; /* L */
-	bool dismissed, poked; /* L */
-	int64_t next_look; /* L: GMP_FOREVER while every P is idle */
-	int64_t alarm; /* L: when the monitor next wakes */
+	bool dismissed, poked;		       /* L */
+	int64_t next_look;		       /* L: GMP_FOREVER while every P is idle */
+	int64_t alarm;			       /* L: when the monitor next wakes */
 };
 
 extern struct gmp_embedded gmp_em;
@@ -73,8 +73,8 @@ bool gmp_em_wants_m(void);
 int gmp_monitor_open(void);
 void gmp_monitor_close(void);
 void gmp_monitor_wake_by(int64_t deadline); /* under the lock */
-void gmp_monitor_p_started(void); /* under the lock */
-void gmp_monitor_rewatch(void); /* under the lock */
+void gmp_monitor_p_started(void);	    /* under the lock */
+void gmp_monitor_rewatch(void);		    /* under the lock */
 bool gmp_monitor_keep(int64_t deadline, bool failed);
 void gmp_monitor_poke(void);
 void gmp_monitor_arm(struct gmp_p *p, int64_t deadline);

@@ -114,7 +114,8 @@ static bool is_stuck(struct gmp_em_p *p, bool same_g, int64_t elapsed)
 
 	p->seen_cpu = 0;
 	if (gmp_load(&gmp_em.shared->nr_wakeable) ||
-	    !gmp_work_waits(gmp_em.shared, gmp_rt.opts.procs) || clock_gettime(p->m->cpu_clock, &ts))
+	    !gmp_work_waits(gmp_em.shared, gmp_rt.opts.procs) ||
+	    clock_gettime(p->m->cpu_clock, &ts))
 		return false;
 	cpu = ts.tv_sec * NSEC_PER_SEC + ts.tv_nsec;
 	p->seen_cpu = cpu;
