@@ -20,7 +20,7 @@
 #include "sched.h"
 
 LIST_HEAD(gmp_scheds);
-DEFINE_MUTEX(gmp_scheds_lock);
+DEFINE_MUTEX(gmp_scheds_lock); /* nests inside the CPU hotplug lock */
 struct workqueue_struct *gmp_wq;
 
 static struct cpumask usable_cpus; /* gmp_scheds_lock: online, and not on the way out */

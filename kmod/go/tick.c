@@ -27,7 +27,9 @@ static DEFINE_PER_CPU(struct tick, ticks);
 
 static bool can_signal(const struct gmp_go *go)
 {
-	const struct k_sigaction *action = &current->sighand->action[SIGURG - 1];
+	/* Only the thread itself replaces this, and not from user mode. */
+	const struct sighand_struct *sighand = rcu_dereference_protected(current->sighand, true);
+	const struct k_sigaction *action = &sighand->action[SIGURG - 1];
 	struct pt_regs *regs = get_irq_regs();
 
 	/* A blocked signal would stay pending, and interrupt some later ppoll(). */

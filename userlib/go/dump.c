@@ -11,8 +11,23 @@ struct walk {
 	long count;
 };
 
-#define REASON_TEXT(name, text) text,
-static const char *const reasons[] = { GMP_REASONS(REASON_TEXT) };
+static const char *const reasons[] = {
+	[GMP_WHY_NONE] = "running",
+	[GMP_WHY_SLEEP] = "sleep",
+	[GMP_WHY_PARK] = "park",
+	[GMP_WHY_JOIN] = "join",
+	[GMP_WHY_CHAN_SEND] = "chan send",
+	[GMP_WHY_CHAN_RECV] = "chan receive",
+	[GMP_WHY_SELECT] = "select",
+	[GMP_WHY_WAIT_GROUP] = "wait group",
+	[GMP_WHY_MUTEX] = "mutex",
+	[GMP_WHY_RWLOCK] = "read-write lock",
+	[GMP_WHY_COND] = "condition",
+	[GMP_WHY_SEMAPHORE] = "semaphore",
+	[GMP_WHY_ONCE] = "once",
+	[GMP_WHY_IO] = "descriptor",
+	[GMP_WHY_RING] = "kernel G",
+};
 
 static void walk_g(const struct gmp_g *g, void *arg)
 {

@@ -79,14 +79,12 @@ static int wait_for_all(int64_t deadline)
 	for (;;) {
 		gmp_xchg(&gmp_rt.stopping, 1);
 		gmp_fence_after_rmw();
-		if (!all_finished()) {
-			if (!gmp_futex_wait(&gmp_rt.stopping, 1, deadline) && !all_finished())
-				return -ETIMEDOUT;
-		} else if (try_close_gate()) {
+		if (try_close_gate())
 			return 0;
-		} else {
+		if (all_finished())
 			gmp_backoff(&round);
-		}
+		else if (!gmp_futex_wait(&gmp_rt.stopping, 1, deadline) && !all_finished())
+			return -ETIMEDOUT;
 	}
 }
 

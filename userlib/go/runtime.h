@@ -27,26 +27,22 @@
 #pragma GCC visibility push(hidden)
 
 /* What a waiting goroutine waits for. */
-#define GMP_REASONS(X)               \
-	X(NONE, "running")           \
-	X(SLEEP, "sleep")            \
-	X(PARK, "park")              \
-	X(JOIN, "join")              \
-	X(CHAN_SEND, "chan send")    \
-	X(CHAN_RECV, "chan receive") \
-	X(SELECT, "select")          \
-	X(WAIT_GROUP, "wait group")  \
-	X(MUTEX, "mutex")            \
-	X(RWLOCK, "read-write lock") \
-	X(COND, "condition")         \
-	X(SEMAPHORE, "semaphore")    \
-	X(ONCE, "once")              \
-	X(IO, "descriptor")          \
-	X(RING, "kernel G")
-
-#define GMP_REASON_ENUM(name, text) GMP_WHY_##name,
 enum gmp_reason {
-	GMP_REASONS(GMP_REASON_ENUM)
+	GMP_WHY_NONE,
+	GMP_WHY_SLEEP,
+	GMP_WHY_PARK,
+	GMP_WHY_JOIN,
+	GMP_WHY_CHAN_SEND,
+	GMP_WHY_CHAN_RECV,
+	GMP_WHY_SELECT,
+	GMP_WHY_WAIT_GROUP,
+	GMP_WHY_MUTEX,
+	GMP_WHY_RWLOCK,
+	GMP_WHY_COND,
+	GMP_WHY_SEMAPHORE,
+	GMP_WHY_ONCE,
+	GMP_WHY_IO,
+	GMP_WHY_RING,
 };
 
 /* The top of a stack. The stack itself begins below it. */

@@ -240,7 +240,7 @@ static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *ar
 	return 0;
 }
 
-/* From outside the runtime. A negative @order is the default. The G takes over @task's reference. */
+/* From outside the runtime. A negative @order is the default. @task's reference is the G's. */
 int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scope,
 		struct gmp_task *task)
 {

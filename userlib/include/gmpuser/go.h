@@ -139,7 +139,7 @@ void *gmp_local_get(const struct gmp_key *key);
 struct gmp_info {
 	uint64_t id;
 	const char *state; /* "runnable", "running", or what it waits for */
-	void (*fn)(void *);
+	void (*fn)(void *arg);
 	char name[GMP_NAME_MAX];
 };
 
