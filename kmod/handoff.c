@@ -321,10 +321,9 @@ static bool m_is_surplus(const struct gmp_m *m)
 
 static void m_dismiss(struct gmp_m *m)
 {
-	if (m->dismissed)
-		return;
 	WRITE_ONCE(m->dismissed, true);
 	WRITE_ONCE(m->sched->nr_dismissed, m->sched->nr_dismissed + 1);
+	list_move_tail(&m->node, &m->sched->ms);
 	m_set_state(m, GMP_M_BUSY);
 	wake_up_interruptible(&m->wait);
 }
@@ -403,12 +402,20 @@ int gmp_m_yield(struct gmp_m *m, bool preempted)
 /* Tells every M to leave. Parked ones wake; busy ones find out when they next look. */
 void gmp_sched_dismiss(struct gmp_sched *s)
 {
+	unsigned int left = READ_ONCE(s->nr_ms);
 	struct gmp_m *m;
 
-	spin_lock_irq(&s->lock);
-	list_for_each_entry(m, &s->ms, node)
-		m_dismiss(m);
-	spin_unlock_irq(&s->lock);
+	/* There may be 100,000, so one at a time: those already told collect at the tail. */
+	do {
+		spin_lock_irq(&s->lock);
+		m = list_first_entry_or_null(&s->ms, struct gmp_m, node);
+		if (m && !m->dismissed)
+			m_dismiss(m);
+		else
+			left = 0;
+		spin_unlock_irq(&s->lock);
+		cond_resched();
+	} while (left--);
 }
 
 /* Gives a zeroed M an id below max_ms, and the P that most needs a spare. May sleep. */
@@ -439,7 +446,7 @@ void gmp_m_add(struct gmp_m *m, struct task_struct *task, struct gmp_m_shared *s
 	memset(shared, 0, sizeof(*shared));
 
 	spin_lock_irq(&s->lock);
-	list_add_tail(&m->node, &s->ms);
+	list_add(&m->node, &s->ms);
 	WRITE_ONCE(s->nr_ms, s->nr_ms + 1);
 	m_count_new(m, 1);
 	spin_unlock_irq(&s->lock);

@@ -66,9 +66,7 @@ scheds:
 static void __exit gmp_exit(void)
 {
 	gmp_dev_exit();
-	/* Clients that have closed may still be on their way out. */
-	flush_workqueue(gmp_wq); /* their Ms, which then queue... */
-	flush_workqueue(gmp_wq); /* ...their schedulers */
+	gmp_scheds_settle();
 	gmp_stat_exit();
 	gmp_pstate_exit();
 	proc_remove(proc_dir);

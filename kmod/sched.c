@@ -140,12 +140,18 @@ int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params)
 	if (!n)
 		return -EINVAL;
 	if (params->client) {
-		err = sched_charge(s, shared_size + n * sizeof(*s->p) + params->bytes);
-		if (err)
-			return err;
+		size_t bytes = shared_size + n * sizeof(*s->p) + params->bytes;
+
+		if (sched_charge(s, bytes)) {
+			/* Schedulers that the user has just closed may still be charged. */
+			gmp_scheds_settle();
+			err = sched_charge(s, bytes);
+			if (err)
+				return err;
+		}
 	}
-	s->p = kvcalloc(n, sizeof(*s->p), GFP_KERNEL_ACCOUNT);
-	s->shared = __vmalloc(shared_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	s->p = kvcalloc(n, sizeof(*s->p), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	s->shared = __vmalloc(shared_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
 	if (!s->p || !s->shared) {
 		vfree(s->shared);
 		kvfree(s->p);
@@ -226,6 +232,13 @@ void gmp_p_report_backlog(const struct gmp_p *p)
 {
 	if (gmp_p_backlog(p) >= GMP_BACKLOG)
 		gmp_pstate_nudge(READ_ONCE(p->cpu));
+}
+
+/* Waits until the clients that have closed so far are freed, but for any with a stuck M. */
+void gmp_scheds_settle(void)
+{
+	flush_workqueue(gmp_wq); /* their Ms, the last of which queues... */
+	flush_workqueue(gmp_wq); /* ...the scheduler */
 }
 
 int gmp_scheds_init(void)

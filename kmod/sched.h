@@ -104,8 +104,8 @@ struct gmp_sched {
 	spinlock_t lock ____cacheline_aligned; /* L */
 	unsigned int nr_live;		       /* L: Ps that are not offline */
 	unsigned int nr_ms;		       /* L: the dismissed too, until they are gone */
-	unsigned int nr_dismissed;	       /* L */
 	unsigned int nr_new;		       /* L */
+	unsigned int nr_dismissed;	       /* L */
 	unsigned int nr_spares;		       /* L */
 	unsigned int nr_ready;		       /* L */
 	struct list_head ms;		       /* L */
@@ -138,6 +138,7 @@ struct gmp_sched_params {
 
 int gmp_scheds_init(void);
 void gmp_scheds_exit(void);
+void gmp_scheds_settle(void);
 int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params);
 void gmp_sched_destroy(struct gmp_sched *s);
 void gmp_sched_publish(struct gmp_sched *s);

@@ -79,7 +79,7 @@ static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 static int go_keep(struct gmp_go *go, const struct gmp_go_keep *req)
 {
 	long timeout = req->timeout_ns < 0 ? MAX_SCHEDULE_TIMEOUT :
-					     nsecs_to_jiffies(req->timeout_ns);
+					     DIV_ROUND_UP_ULL(req->timeout_ns, TICK_NSEC);
 	struct gmp_sched *s = &go->sched;
 
 	if (req->failed > 1 || req->pad)
@@ -189,7 +189,7 @@ struct gmp_sched *gmp_go_create(void __user *arg, size_t size)
 	err = copy_struct_from_user(&req, sizeof(req), arg, size) ?: go_check_setup(&req);
 	if (err)
 		return ERR_PTR(err);
-	go = kvzalloc(struct_size(go, p, req.nr_procs), GFP_KERNEL_ACCOUNT);
+	go = kvzalloc(struct_size(go, p, req.nr_procs), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!go)
 		return ERR_PTR(-ENOMEM);
 	params.nr_procs = req.nr_procs;

@@ -18,6 +18,9 @@
 /* The shortest tick: how soon we look again at an M that could not be signalled. */
 #define RETRY_NS (200 * NSEC_PER_USEC)
 
+/* The longest. Clients share the timer, so one with a long slice must not take it away. */
+#define MAX_TICK_NS (2 * NSEC_PER_MSEC)
+
 struct tick {
 	struct hrtimer timer;
 	bool armed;
@@ -117,7 +120,7 @@ static enum hrtimer_restart tick_fire(struct hrtimer *timer)
 	struct gmp_go_m *gm;
 	struct gmp_go *go;
 	struct gmp_p *p;
-	u64 elapsed;
+	u64 elapsed, next;
 
 	/* A timer moves off a CPU that goes offline, and an M's thread may exit or exec. */
 	if (tick != this_cpu_ptr(&ticks) || !m || m->sched->ops->resumed != gmp_tick_resumed ||
@@ -133,8 +136,8 @@ static enum hrtimer_restart tick_fire(struct hrtimer *timer)
 	gm->slice_ns += elapsed;
 
 	p = gmp_m_holds(m);
-	hrtimer_set_expires(timer, ktime_add_ns(ktime_get(), p ? tick_with_p(go, gm, p, elapsed) :
-								 tick_without_p(go, gm)));
+	next = p ? tick_with_p(go, gm, p, elapsed) : tick_without_p(go, gm);
+	hrtimer_set_expires(timer, ktime_add_ns(ktime_get(), min_t(u64, next, MAX_TICK_NS)));
 	return HRTIMER_RESTART;
 }
 
@@ -149,7 +152,8 @@ void gmp_tick_resumed(struct gmp_m *m, bool had_blocked)
 		gm->g_ns = 0;
 	if (!READ_ONCE(tick->armed)) {
 		tick->armed = true;
-		hrtimer_start(&tick->timer, gmp_go_of(m->sched)->slice_ns / 2,
+		hrtimer_start(&tick->timer,
+			      min_t(u64, gmp_go_of(m->sched)->slice_ns, MAX_TICK_NS) / 2,
 			      HRTIMER_MODE_REL_PINNED_HARD);
 	}
 }

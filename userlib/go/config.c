@@ -10,6 +10,7 @@
 #define DEFAULT_THREADS 10000
 #define DEFAULT_STACK	(256UL << 10)
 #define DEFAULT_SLICE	(2 * NSEC_PER_MSEC)
+#define MIN_STACK	(16UL << 10)
 #define MAX_STACK	(1UL << 30)
 
 /*
@@ -63,11 +64,13 @@ static int setting(const char *variable, uint64_t *value, uint64_t fallback, uin
 	shift = is_size ? unit_shift(end) : -(*end != '\0');
 	if (shift >= 0 && *value && *value <= max >> shift) {
 		*value <<= shift;
-		return 0;
+		/* A bare 512 may well be meant in KiB; do not make a tiny stack of it. */
+		if (!is_size || *value >= MIN_STACK)
+			return 0;
 	}
 	if (is_size)
-		gmp_warn("%s is \"%s\"; it takes a size such as 512K or 8M, up to 1G", variable,
-			 word);
+		gmp_warn("%s is \"%s\"; it takes a size such as 512K or 8M, from 16K to 1G",
+			 variable, word);
 	else
 		gmp_warn("%s is \"%s\"; it takes a whole number from 1 to %llu", variable, word,
 			 (unsigned long long)max);

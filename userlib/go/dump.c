@@ -12,20 +12,13 @@ struct walk {
 };
 
 static const char *const reasons[] = {
-	[GMP_WHY_NONE] = "running",
-	[GMP_WHY_SLEEP] = "sleep",
-	[GMP_WHY_PARK] = "park",
-	[GMP_WHY_JOIN] = "join",
-	[GMP_WHY_CHAN_SEND] = "chan send",
-	[GMP_WHY_CHAN_RECV] = "chan receive",
-	[GMP_WHY_SELECT] = "select",
-	[GMP_WHY_WAIT_GROUP] = "wait group",
-	[GMP_WHY_MUTEX] = "mutex",
-	[GMP_WHY_RWLOCK] = "read-write lock",
-	[GMP_WHY_COND] = "condition",
-	[GMP_WHY_SEMAPHORE] = "semaphore",
-	[GMP_WHY_ONCE] = "once",
-	[GMP_WHY_IO] = "descriptor",
+	[GMP_WHY_NONE] = "running",	   [GMP_WHY_SLEEP] = "sleep",
+	[GMP_WHY_PARK] = "park",	   [GMP_WHY_JOIN] = "join",
+	[GMP_WHY_CHAN_SEND] = "chan send", [GMP_WHY_CHAN_RECV] = "chan receive",
+	[GMP_WHY_SELECT] = "select",	   [GMP_WHY_WAIT_GROUP] = "wait group",
+	[GMP_WHY_MUTEX] = "mutex",	   [GMP_WHY_RWLOCK] = "read-write lock",
+	[GMP_WHY_COND] = "condition",	   [GMP_WHY_SEMAPHORE] = "semaphore",
+	[GMP_WHY_ONCE] = "once",	   [GMP_WHY_IO] = "descriptor",
 	[GMP_WHY_RING] = "kernel G",
 };
 
@@ -38,10 +31,7 @@ static void walk_g(const struct gmp_g *g, void *arg)
 	if (status == GMP_G_IDLE || status == GMP_G_DEAD)
 		return;
 	info.id = gmp_load(&g->id);
-	if (status == GMP_G_WAITING)
-		info.state = reasons[gmp_load(&g->reason)];
-	else
-		info.state = status == GMP_G_RUNNABLE ? "runnable" : "running";
+	info.state = status == GMP_G_RUNNABLE ? "runnable" : reasons[gmp_load(&g->reason)];
 	gmp_task_describe(g, &info);
 	walk->count++;
 	if (walk->visit)

@@ -40,7 +40,7 @@ static int kernel_open(const struct gmp_opts *opts, struct gmp_shared **shared)
 	};
 	int err;
 
-	device = (int)gmp_sys(SYS_openat, AT_FDCWD, GMP_DEVICE, O_RDWR | O_CLOEXEC);
+	device = gmp_fd_aside(gmp_sys(SYS_openat, AT_FDCWD, GMP_DEVICE, O_RDWR | O_CLOEXEC));
 	if (device < 0)
 		return device;
 	err = (int)gmp_sys(SYS_ioctl, device, GMP_GO_SETUP, &setup);

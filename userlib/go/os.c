@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdarg.h>
@@ -38,6 +39,17 @@ void *gmp_map(size_t size, int flags, int fd, uint64_t offset)
 
 	errno = saved;
 	return at == MAP_FAILED ? NULL : at;
+}
+
+int gmp_fd_aside(long fd)
+{
+	long moved;
+
+	if (fd < 0 || fd > STDERR_FILENO)
+		return (int)fd;
+	moved = gmp_sys(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	gmp_sys(SYS_close, fd);
+	return (int)moved;
 }
 
 int64_t gmp_now(void)

@@ -38,6 +38,9 @@ long gmp_sys6(long nr, long a, long b, long c, long d, long e, long f);
 /* mmap() that returns NULL on failure and leaves errno alone. */
 void *gmp_map(size_t size, int flags, int fd, uint64_t offset);
 
+/* Moves a new descriptor above 2, where a daemon's dup2() cannot hit it. Passes -errno through. */
+int gmp_fd_aside(long fd);
+
 /* Nanoseconds until @deadline, or 0. */
 static inline int64_t gmp_time_left(int64_t deadline)
 {

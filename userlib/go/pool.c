@@ -110,6 +110,12 @@ static bool pool_grow(struct pool *pool, unsigned int order)
 	size_t slot = gmp_slot_size(order), bytes = pool->nr_slots * slot + FIRST_CHUNK_BYTES;
 	size_t nr = (bytes < MAX_CHUNK_BYTES ? bytes : MAX_CHUNK_BYTES) / slot ?: 1;
 
+	/* Slots without Gs, to stand in for the stacks that sit in other Ps' caches. */
+	if (!pool->newest && order == gmp_rt.stack_order) {
+		if (!pool_add_chunk(pool, order, 2 * GMP_STACK_BATCH * gmp_rt.opts.procs))
+			return false;
+		pool->newest->nr_gs_made = pool->newest->nr;
+	}
 	/* Near a limit on address space, take what there is. */
 	for (; nr; nr /= 2)
 		if (pool_add_chunk(pool, order, nr))
@@ -160,15 +166,13 @@ void gmp_pool_put_gs(unsigned int order, struct gmp_list *from, unsigned long n)
 	give_back(&pools[order], &pools[order].gs, from, n);
 }
 
-/* A slot that was never used, or NULL. The Ps' caches may hold the ones set aside for us. */
+/* A slot that was never used, or NULL. */
 static char *pool_new_slot(struct pool *pool, unsigned int order)
 {
 	struct chunk *chunk = pool->newest;
 
 	while (chunk && chunk->nr_slots_made == chunk->nr)
 		chunk = chunk->older;
-	if (!chunk && pool_grow(pool, order))
-		chunk = pool->newest;
 	return chunk ? chunk->slots + chunk->nr_slots_made++ * gmp_slot_size(order) : NULL;
 }
 
@@ -187,23 +191,27 @@ static struct gmp_stack *stack_in(char *slot, unsigned int order)
 void gmp_pool_get_stacks(unsigned int order, struct gmp_list *to, unsigned long n)
 {
 	struct pool *pool = &pools[order];
+	unsigned int round = 0;
 	bool guarded = true;
 	char *slot = NULL;
 
-	gmp_lock(&pool->lock);
-	gmp_list_take(to, &pool->warm, n);
-	if (pool->unused > pool->warm.len)
-		pool->unused = pool->warm.len;
-	if (!to->len) {
-		guarded = pool->nr_cold;
-		slot = guarded ? pool->cold[--pool->nr_cold] : pool_new_slot(pool, order);
+	/* One was set aside. If it is not here, the keeper or a G that has just ended has it. */
+	for (;; gmp_backoff(&round)) {
+		gmp_lock(&pool->lock);
+		gmp_list_take(to, &pool->warm, n);
+		if (pool->unused > pool->warm.len)
+			pool->unused = pool->warm.len;
+		if (!to->len) {
+			guarded = pool->nr_cold;
+			slot = guarded ? pool->cold[--pool->nr_cold] : pool_new_slot(pool, order);
+		}
+		gmp_unlock(&pool->lock);
+		if (to->len)
+			return;
+		if (slot)
+			break;
 	}
-	gmp_unlock(&pool->lock);
-	if (to->len)
-		return;
 
-	if (!slot)
-		gmp_fatal("out of address space for goroutine stacks; see ulimit -v");
 	if (!guarded && gmp_rt.backend->guard &&
 	    gmp_rt.backend->guard(slot, gmp_stack_guard(gmp_rt.page_size)))
 		gmp_fatal("cannot guard another goroutine stack; raise vm.max_map_count");

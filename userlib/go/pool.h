@@ -10,6 +10,7 @@
 /* A cache that reaches twice its batch gives one batch back. */
 #define GMP_G_BATCH	128UL
 #define GMP_STACK_BATCH 16UL
+#define GMP_IDLE_STACKS 2UL
 
 void gmp_pool_get_gs(unsigned int order, struct gmp_list *to, unsigned long n);
 void gmp_pool_put_gs(unsigned int order, struct gmp_list *from, unsigned long n);
@@ -69,6 +70,14 @@ static inline void gmp_stack_free(struct gmp_p *p, struct gmp_stack *stack)
 	gmp_list_push(to, &stack->link);
 	if (unlikely(to == &one || to->len >= 2 * GMP_STACK_BATCH))
 		gmp_pool_put_stacks(stack->order, to, GMP_STACK_BATCH);
+}
+
+/* The keeper trims only the pool, so a P that goes idle keeps no more than a few. */
+static inline void gmp_stacks_shed(struct gmp_p *p)
+{
+	if (p && p->stacks.len > GMP_IDLE_STACKS)
+		gmp_pool_put_stacks(gmp_rt.stack_order, &p->stacks,
+				    p->stacks.len - GMP_IDLE_STACKS);
 }
 
 #pragma GCC visibility pop

@@ -81,10 +81,10 @@ static int wait_for_all(int64_t deadline)
 		gmp_fence_after_rmw();
 		if (try_close_gate())
 			return 0;
-		if (all_finished())
+		if (all_finished() && gmp_time_left(deadline))
 			gmp_backoff(&round);
-		else if (!gmp_futex_wait(&gmp_rt.stopping, 1, deadline) && !all_finished())
-			return -ETIMEDOUT;
+		else if (!gmp_futex_wait(&gmp_rt.stopping, 1, deadline))
+			return try_close_gate() ? 0 : -ETIMEDOUT;
 	}
 }
 

@@ -93,11 +93,18 @@ enum gmp_leaving {
 	GMP_LEFT_DEAD,
 };
 
+/* The exceptions that a thread has in flight, as the Itanium C++ ABI lays them out. */
+struct gmp_exceptions {
+	void *caught;
+	unsigned int nr_uncaught;
+};
+
 /* All M. */
 struct gmp_m {
 	struct gmp_m_shared *shared;
 	struct gmp_g *curg; /* NULL while it is on its own stack, looking for one */
 	int *errno_at;
+	struct gmp_exceptions *exceptions; /* or NULL */
 	enum gmp_leaving left;
 	union {
 		struct gmp_g *left_g;

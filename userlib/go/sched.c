@@ -119,14 +119,22 @@ static __always_inline struct gmp_m *switch_from(struct gmp_m *m, struct gmp_p *
 						 enum gmp_leaving how, struct gmp_g *next)
 {
 	struct gmp_g *g = m->curg;
+	struct gmp_exceptions exceptions = { 0 };
 	int saved_errno = *m->errno_at;
 
+	/* These are the thread's in name only: a G may wait inside a catch block. */
+	if (m->exceptions) {
+		exceptions = *m->exceptions;
+		*m->exceptions = (struct gmp_exceptions){ 0 };
+	}
 	g->forking = false;
 	m->left = how;
 	m->left_g = g;
 	m = switch_to(m, p, &g->sp, next);
 	arrive(m);
 	*m->errno_at = saved_errno;
+	if (m->exceptions)
+		*m->exceptions = exceptions;
 	return m;
 }
 
@@ -176,10 +184,9 @@ static void g_main(struct gmp_m *m)
 		m = gmp_reenter();
 		if (unlikely(!m))
 			exit(0); /* the only thread of a forked child has ended */
-		m->locked = 0;
 		p = gmp_p_of(m);
 		g_retire(p, g);
-		g = pick(p);
+		g = likely(!m->locked) ? pick(p) : NULL;
 		if (!g || g->started || g->order != stack->order)
 			break;
 		begin(m, p, g);
@@ -218,7 +225,6 @@ static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *ar
 	g->id = new_id(p);
 	g->scope = scope;
 	gmp_store_release(&g->task, task);
-	g->reason = GMP_WHY_NONE;
 	g->started = false;
 	g->forking = m;
 	gmp_g_move(g, GMP_G_IDLE, GMP_G_RUNNABLE);

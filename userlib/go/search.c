@@ -5,7 +5,7 @@
  */
 #include <sched.h>
 
-#include "go/runtime.h"
+#include "go/pool.h"
 
 /* About what parking and being woken cost: spinning for longer cannot pay. */
 #define SPIN_NS (30 * NSEC_PER_USEC)
@@ -92,22 +92,26 @@ static void follow_p(struct gmp_m *m)
 	}
 }
 
-/* Runs Gs until the M is dismissed. */
+/*
+ * Runs Gs until the M is dismissed, or a G ends while locked to it: that G may have
+ * changed the thread's namespaces, credentials or signal mask.
+ */
 void gmp_m_schedule(struct gmp_m *m)
 {
-	while (!gmp_rt.backend->park(m)) {
+	while (!m->locked && !gmp_rt.backend->park(m)) {
 		bool new_turn = true;
 		struct gmp_link *g;
 		struct gmp_p *p;
 
 		follow_p(m);
-		while ((p = gmp_p_of(m)) && (g = find(m, p, new_turn))) {
+		while (!m->locked && (p = gmp_p_of(m)) && (g = find(m, p, new_turn))) {
 			if (gmp_spin_end(&gmp_rt.work, m->shared))
 				gmp_rt.backend->wake();
 			gmp_m_run(m, gmp_g_of(g));
 			new_turn = false;
 		}
 		gmp_spin_end(&gmp_rt.work, m->shared);
+		gmp_stacks_shed(gmp_p_of(m));
 		gmp_chaos();
 		gmp_check_finished();
 	}

@@ -23,12 +23,17 @@
 
 __thread struct gmp_m *gmp_this_m;
 
+/* Defined if the program has a C++ runtime. */
+struct gmp_exceptions *__cxa_get_globals(void) __attribute__((__weak__));
+
 static struct {
 	pthread_t keeper;
 	pthread_attr_t m_attr;
 	sem_t born; /* posted by a new M, with birth_error */
 	int birth_error;
-	uint32_t nr_ms; /* futex */
+	uint32_t nr_ms;	       /* futex */
+	pthread_t last_exited; /* each M that leaves joins the one before it; or 0 */
+	pthread_key_t exit_guard;
 	bool quit;
 	bool warned;
 } threads;
@@ -51,6 +56,19 @@ static int m_attach(struct gmp_m *m, char *slot)
 	return 0;
 }
 
+static void on_pthread_exit(void *m)
+{
+	gmp_fatal("a goroutine called pthread_exit() or its thread was cancelled; it must return");
+}
+
+static void join_last_exited(pthread_t successor)
+{
+	pthread_t last = gmp_xchg(&threads.last_exited, successor);
+
+	if (last)
+		pthread_join(last, NULL);
+}
+
 static void *m_main(void *unused)
 {
 	struct gmp_m m = { .errno_at = __errno_location(), .last_p = gmp_procs, .pinned = -1 };
@@ -58,10 +76,13 @@ static void *m_main(void *unused)
 	char *slot = gmp_rt.backend->map_stacks(order, gmp_slot_size(order));
 	int err = slot ? m_attach(&m, slot) : -ENOMEM;
 
+	m.exceptions = __cxa_get_globals ? __cxa_get_globals() : NULL;
 	threads.birth_error = err;
 	sem_post(&threads.born);
 	if (!err) {
+		pthread_setspecific(threads.exit_guard, &m);
 		gmp_m_schedule(&m);
+		pthread_setspecific(threads.exit_guard, NULL);
 		gmp_this_m = NULL;
 		barrier();
 		gmp_rt.backend->detach(&m);
@@ -70,6 +91,7 @@ static void *m_main(void *unused)
 		sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
 		munmap(slot, gmp_slot_size(order));
 	}
+	join_last_exited(pthread_self());
 	if (gmp_add32(&threads.nr_ms, -1) == 1)
 		gmp_futex_wake(&threads.nr_ms);
 	return NULL;
@@ -115,6 +137,7 @@ static void dismiss_all(void)
 	gmp_rt.backend->dismiss();
 	while ((left = gmp_load_acquire(&threads.nr_ms)))
 		gmp_futex_wait(&threads.nr_ms, left, GMP_FOREVER);
+	join_last_exited(0); /* so that their thread-local destructors have run */
 }
 
 static void *keeper_main(void *unused)
@@ -149,14 +172,13 @@ static int add_tls_size(struct dl_phdr_info *object, size_t size, void *total)
 	return 0;
 }
 
-static int attr_init(pthread_attr_t *attr, const sigset_t *blocked, int detach_state)
+static int attr_init(pthread_attr_t *attr, const sigset_t *blocked)
 {
 	size_t stack_size = M_STACK_SIZE;
 
 	dl_iterate_phdr(add_tls_size, &stack_size);
 	pthread_attr_init(attr);
 	pthread_attr_setstacksize(attr, stack_size);
-	pthread_attr_setdetachstate(attr, detach_state);
 	return -pthread_attr_setsigmask_np(attr, blocked);
 }
 
@@ -167,8 +189,7 @@ static int keeper_create(void)
 	int err;
 
 	sigfillset(&all);
-	err = attr_init(&attr, &all, PTHREAD_CREATE_JOINABLE) ?:
-		      -pthread_create(&threads.keeper, &attr, keeper_main, NULL);
+	err = attr_init(&attr, &all) ?: -pthread_create(&threads.keeper, &attr, keeper_main, NULL);
 	pthread_attr_destroy(&attr);
 	return err;
 }
@@ -177,6 +198,7 @@ static void threads_destroy(void)
 {
 	pthread_attr_destroy(&threads.m_attr);
 	sem_destroy(&threads.born);
+	pthread_key_delete(threads.exit_guard);
 }
 
 /* Ms take the caller's signal mask and affinity, as threads of its own would. */
@@ -185,6 +207,9 @@ int gmp_threads_start(void)
 	sigset_t blocked;
 	int err;
 
+	err = -pthread_key_create(&threads.exit_guard, on_pthread_exit);
+	if (err)
+		return err;
 	threads.quit = false;
 	sem_init(&threads.born, 0, 0);
 	pthread_sigmask(SIG_SETMASK, NULL, &blocked);
@@ -192,7 +217,7 @@ int gmp_threads_start(void)
 	sigdelset(&blocked, SIGSEGV);
 
 	/* The first M is made here, where failing to make any can still be an error. */
-	err = attr_init(&threads.m_attr, &blocked, PTHREAD_CREATE_DETACHED);
+	err = attr_init(&threads.m_attr, &blocked);
 	err = err ?: m_create();
 	err = err ?: keeper_create();
 	if (err) {

@@ -80,9 +80,10 @@ static inline __attribute__((__warn_unused_result__)) struct gmp_m *gmp_wait(str
 {
 	if (likely(m))
 		gmp_store(&m->curg->reason, reason);
-	if (likely(w->g && !w->contested))
-		return gmp_g_suspend(m);
-	return gmp_wait_slow(m, w);
+	m = likely(w->g && !w->contested) ? gmp_g_suspend(m) : gmp_wait_slow(m, w);
+	if (likely(m))
+		gmp_store(&m->curg->reason, GMP_WHY_NONE);
+	return m;
 }
 
 static inline void gmp_wake(struct gmp_m *m, struct gmp_waiter *w)

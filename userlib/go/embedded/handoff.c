@@ -199,14 +199,16 @@ static int embedded_attach(struct gmp_m *m)
 static void embedded_detach(struct gmp_m *m)
 {
 	struct gmp_em_m *em = record_of(m);
+	struct gmp_em_p *p;
 
 	gmp_lock(&gmp_em.lock);
+	p = m_release(em);
 	em->next = gmp_em.unused;
 	gmp_em.unused = em;
 	gmp_em.nr_ms--;
 	if (gmp_em_wants_m())
 		gmp_monitor_wake_by(0);
-	gmp_unlock(&gmp_em.lock);
+	gmp_em_dispatch_unlock(p);
 }
 
 static void embedded_dismiss(void)

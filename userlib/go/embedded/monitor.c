@@ -228,12 +228,11 @@ int gmp_monitor_open(void)
 	/* Edge-triggered, so that it need never be read. */
 	struct epoll_event event = { EPOLLIN | EPOLLET, { .ptr = NULL } };
 
-	gmp_em.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	gmp_em.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	if (gmp_em.epoll_fd < 0 || gmp_em.timer_fd < 0 ||
-	    epoll_ctl(gmp_em.epoll_fd, EPOLL_CTL_ADD, gmp_em.timer_fd, &event))
-		return -errno;
-	return 0;
+	gmp_em.epoll_fd = gmp_fd_aside(gmp_sys(SYS_epoll_create1, EPOLL_CLOEXEC));
+	gmp_em.timer_fd = gmp_fd_aside(gmp_sys(SYS_timerfd_create, CLOCK_MONOTONIC, TFD_CLOEXEC));
+	if (gmp_em.epoll_fd < 0 || gmp_em.timer_fd < 0)
+		return gmp_em.epoll_fd < 0 ? gmp_em.epoll_fd : gmp_em.timer_fd;
+	return (int)gmp_sys(SYS_epoll_ctl, gmp_em.epoll_fd, EPOLL_CTL_ADD, gmp_em.timer_fd, &event);
 }
 
 void gmp_monitor_close(void)
