@@ -13,6 +13,7 @@
 
 #include <gmpuser/chan.h>
 #include <gmpuser/go.h>
+#include <gmpuser/io.h>
 #include <gmpuser/sync.h>
 
 #endif

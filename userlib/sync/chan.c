@@ -119,12 +119,13 @@ int gmp_chan_close(struct gmp_chan *c)
 	return err;
 }
 
+/* A timer may take its value back, so its channel passes for unbuffered. */
 size_t gmp_chan_len(const struct gmp_chan *c)
 {
-	return c ? gmp_load(&c->len) : 0;
+	return c && !c->of_timer ? gmp_load(&c->len) : 0;
 }
 
 size_t gmp_chan_cap(const struct gmp_chan *c)
 {
-	return c ? c->cap : 0;
+	return c && !c->of_timer ? c->cap : 0;
 }

@@ -137,9 +137,8 @@ int gmp_mutex_trylock(struct gmp_mutex *mu)
  * until we wake it. With no waiter there is no such promise: then this only clears
  * QUEUED and returns false.
  */
-static noinline bool unlock_to_waiter(struct mutex *mu)
+static noinline bool unlock_to_waiter(struct gmp_m *m, struct mutex *mu)
 {
-	struct gmp_m *m = gmp_enter();
 	struct gmp_waiting *first = NULL;
 
 	gmp_lock(&mu->lock);
@@ -158,25 +157,44 @@ static noinline bool unlock_to_waiter(struct mutex *mu)
 	gmp_unlock(&mu->lock);
 	if (first)
 		gmp_wake(m, first->waiter);
-	gmp_leave(m);
 	return first;
 }
 
-int gmp_mutex_unlock(struct gmp_mutex *opaque)
+static __always_inline int unlock(struct gmp_m *m, struct mutex *mu)
 {
-	struct mutex *mu = mutex_of(opaque);
-	int err = gmp_sync_check(mu);
-
-	if (err)
-		return err;
 	for (;;) {
 		uint32_t state = gmp_load(&mu->state);
 
 		if (unlikely(!(state & LOCKED)))
 			return -EPERM;
-		if (unlikely(state == (LOCKED | QUEUED)) ?
-			    unlock_to_waiter(mu) :
-			    gmp_cas(&mu->state, state, state & ~LOCKED))
+		if (unlikely(state == (LOCKED | QUEUED))) {
+			if (unlock_to_waiter(m, mu))
+				return 0;
+		} else if (gmp_cas(&mu->state, state, state & ~LOCKED)) {
 			return 0;
+		}
 	}
+}
+
+int gmp_mutex_unlock(struct gmp_mutex *mu)
+{
+	int err = gmp_sync_check(mu);
+	struct gmp_m *m;
+
+	if (err)
+		return err;
+	m = gmp_enter();
+	err = unlock(m, mutex_of(mu));
+	gmp_leave(m);
+	return err;
+}
+
+void gmp_mutex_release(struct gmp_m *m, struct gmp_mutex *mu)
+{
+	unlock(m, mutex_of(mu));
+}
+
+bool gmp_mutex_is_locked(struct gmp_mutex *mu)
+{
+	return gmp_load(&mutex_of(mu)->state) & LOCKED;
 }

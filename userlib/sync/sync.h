@@ -41,6 +41,21 @@ static inline bool gmp_expired(int64_t deadline)
 	return deadline != GMP_FOREVER && (deadline <= GMP_NOWAIT || deadline <= gmp_now());
 }
 
+/* The result of a try, from that of the same call with GMP_NOWAIT. */
+static inline int gmp_tried(int err)
+{
+	return err == -ETIMEDOUT ? -EBUSY : err;
+}
+
+/* Claims waiters, with a result of 0, until @wake holds @max or @q is empty. */
+static inline void gmp_waitq_claim_some(struct gmp_waitq *q, uint64_t max, struct gmp_list *wake)
+{
+	struct gmp_waiting *place;
+
+	while (wake->len < max && (place = gmp_waitq_claim(q, 0)))
+		gmp_list_append(wake, &place->waiter->link);
+}
+
 /* For a waiter that timed out or was cancelled, and so may still be queued. */
 static inline void gmp_waitq_leave(struct gmp_waitq *q, struct gmp_lock *lock,
 				   struct gmp_waiting *place)
@@ -50,5 +65,13 @@ static inline void gmp_waitq_leave(struct gmp_waitq *q, struct gmp_lock *lock,
 	gmp_waitq_remove(q, place);
 	gmp_unlock(lock);
 }
+
+#pragma GCC visibility push(hidden)
+
+/* mutex.c, for a condition's waiter, which has queued and so cannot leave the runtime. */
+bool gmp_mutex_is_locked(struct gmp_mutex *mu);
+void gmp_mutex_release(struct gmp_m *m, struct gmp_mutex *mu);
+
+#pragma GCC visibility pop
 
 #endif

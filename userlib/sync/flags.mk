@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+cflags-userlib/sync += -Wno-unused-parameter
