@@ -117,8 +117,7 @@ static void after_fork(void)
 		return;
 	gmp_this_m = NULL;
 	if (gmp_rt.phase == GMP_RUNNING) {
-		if (gmp_rt.poller)
-			gmp_rt.poller->stop(true);
+		gmp_poller_stop();
 		gmp_rt.backend->close(true);
 	}
 	gmp_rt.phase = GMP_FORKED;
@@ -133,9 +132,7 @@ static void runtime_close(void)
 {
 	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++)
 		gmp_timers_reset(&gmp_procs[i].timers);
-	if (gmp_rt.poller)
-		gmp_rt.poller->stop(false);
-	gmp_rt.poller = NULL;
+	gmp_poller_stop();
 	gmp_signals_stop();
 	gmp_pools_free();
 	gmp_rt.backend->close(false);

@@ -122,15 +122,8 @@ enum gmp_phase {
 	GMP_FORKED, /* in the child of a process where it was running */
 };
 
-/* The poller, which plugs itself in when it is first used. */
-struct gmp_poller {
-	void (*run)(struct gmp_m *m, struct gmp_p *p); /* GMP_EV_POLL; @p need not be @m's */
-	void (*stop)(bool forked);		       /* no goroutine is left */
-};
-
 struct gmp_runtime {
 	const struct gmp_backend *backend; /* C */
-	const struct gmp_poller *poller;
 	struct gmp_opts opts;	  /* C: with the defaults filled in */
 	unsigned int stack_order; /* C: the default */
 	size_t page_size;	  /* C */
@@ -253,6 +246,10 @@ void gmp_task_finish(struct gmp_g *g);
 void gmp_task_describe(const struct gmp_g *g, struct gmp_info *info);
 const char *gmp_task_name(const struct gmp_g *g);
 void gmp_scope_get(struct gmp_scope *scope);
+
+/* io/sets.c */
+void gmp_poller_run(struct gmp_m *m, struct gmp_p *p); /* @p need not be @m's */
+void gmp_poller_stop(void); /* no goroutine is left, or this is a forked child */
 
 /* dump.c */
 void gmp_dump(FILE *out);

@@ -22,14 +22,14 @@ static void run_events(struct gmp_m *m, struct gmp_p *p)
 	if (events & GMP_EV_TIMER)
 		gmp_timers_run(m, p);
 	if (events & GMP_EV_POLL)
-		gmp_load_acquire(&gmp_rt.poller)->run(m, p);
+		gmp_poller_run(m, p);
 }
 
 static struct gmp_link *poll_own(struct gmp_m *m, struct gmp_p *p)
 {
 	if (!gmp_rt.backend->self_poll || !gmp_rt.backend->self_poll(p))
 		return NULL;
-	gmp_rt.poller->run(m, p);
+	gmp_poller_run(m, p);
 	return gmp_work_get(&gmp_rt.work, p->shared);
 }
 

@@ -16,7 +16,12 @@
 #include <unistd.h>
 
 #include <gmpsched/atomic.h>
+#include <gmpuser/io.h>
 #include <gmpuser/ring.h>
+
+/* A static program that has no goroutines does not link their runtime. */
+uint64_t gmp_id(void) __attribute__((weak));
+#pragma weak gmp_wait_fd
 
 struct gmp_ring {
 	bool *ours; /* on a page that any kind of fork wipes */
@@ -231,13 +236,6 @@ static int wait_for(struct gmp_ring *ring, uint32_t min, int64_t deadline)
 	struct gmp_ring_wait wait = { .timeout = INT64_MAX, .min = min };
 	int err;
 
-	if (deadline == GMP_FOREVER && min > ring->in_flight) {
-		if (!ring->in_flight)
-			return -EDEADLK;
-		wait.min = ring->in_flight;
-	} else if (min > ring->entries) {
-		wait.min = ring->entries;
-	}
 	do {
 		if (deadline != GMP_FOREVER) {
 			int64_t time = now();
@@ -251,29 +249,57 @@ static int wait_for(struct gmp_ring *ring, uint32_t min, int64_t deadline)
 	return err;
 }
 
+/* Moves up to @max completions to @out. */
+static uint32_t take(struct gmp_ring *ring, struct gmp_cqe *out, uint32_t max)
+{
+	uint32_t n = completed(ring);
+
+	if (n > max)
+		n = max;
+	if (!n)
+		return 0;
+	for (uint32_t i = 0; i < n; i++)
+		out[i] = ring->cqes[(ring->cq_head + i) & (ring->entries - 1)];
+	ring->cq_head += n;
+	ring->in_flight -= n;
+	gmp_store_release(&ring->indices->cq_head, ring->cq_head);
+	return n;
+}
+
+/* Parks the caller alone. The descriptor is readable while any wait, so it takes them as they come. */
+static int reap_as_goroutine(struct gmp_ring *ring, struct gmp_cqe *out, uint32_t max, uint32_t min,
+			     int64_t deadline)
+{
+	uint32_t n = take(ring, out, max);
+	int ret = 0;
+
+	while (n < min && ret >= 0) {
+		ret = gmp_wait_fd(ring->fd, POLLIN, deadline);
+		n += take(ring, out + n, max - n);
+	}
+	return n ? (int)n : ret;
+}
+
 int gmp_ring_reap(struct gmp_ring *ring, struct gmp_cqe *out, unsigned int max, unsigned int min,
 		  int64_t deadline)
 {
-	uint32_t i, n;
 	int err = 0;
 
 	if (!*ring->ours)
 		return -ECHILD;
 	if (min > max)
 		min = max;
-	n = completed(ring);
-	if (n < min) {
-		err = wait_for(ring, min, deadline);
-		n = completed(ring);
+	if (min > ring->entries)
+		min = ring->entries;
+	if (deadline == GMP_FOREVER && min > ring->in_flight) {
+		if (!ring->in_flight)
+			return -EDEADLK;
+		min = ring->in_flight;
 	}
-	if (n > max)
-		n = max;
-	if (!n)
-		return err;
-	for (i = 0; i < n; i++)
-		out[i] = ring->cqes[(ring->cq_head + i) & (ring->entries - 1)];
-	ring->cq_head += n;
-	ring->in_flight -= n;
-	gmp_store_release(&ring->indices->cq_head, ring->cq_head);
-	return (int)n;
+	if (completed(ring) < min) {
+		if (gmp_id && gmp_id())
+			return reap_as_goroutine(ring, out, max, min, deadline);
+		err = wait_for(ring, min, deadline);
+	}
+	return (int)take(ring, out, max) ?: err;
 }

@@ -12,8 +12,8 @@
  */
 #include <stdlib.h>
 
+#include "io/poll.h"
 #include "sync/chan.h"
-#include "sync/select.h"
 
 /* More cases than this need the heap. <gmpuser/chan.h> states the number. */
 #define STACK_CASES 8
@@ -205,22 +205,29 @@ static bool queue_on_descriptors(struct gmp_m *m, const struct select *s, struct
 /* Leaves every queue. An element that has moved outranks whatever else happened. */
 static int dequeue(struct gmp_m *m, const struct select *s, int result)
 {
-	struct gmp_case *chosen = NULL, *closed = NULL;
+	struct gmp_case *chosen = NULL, *failed = NULL;
+	int err = 0;
 
 	for (struct slot *slot = s->slots; slot < s->slots + s->nr_slots; slot++) {
 		struct gmp_case *c = slot->of;
 
-		if (is_fd(c))
-			closed = gmp_watch_end(m, &slot->watch) ? c : closed;
-		else if (slot->chan.chosen)
+		if (is_fd(c)) {
+			int ret = gmp_watch_end(m, &slot->watch);
+
+			if (ret) {
+				failed = c;
+				err = ret;
+			}
+		} else if (slot->chan.chosen) {
 			chosen = c;
-		else
+		} else {
 			gmp_waitq_leave(queue_of(c), &c->chan->lock, &slot->chan.place);
+		}
 	}
 	if (chosen)
 		return choose(s, chosen, result == GMP_CHAN_CLOSED ? -EPIPE : 0);
-	if (closed)
-		return choose(s, closed, -EBADF);
+	if (failed)
+		return choose(s, failed, err);
 	return result < 0 ? result : UNDECIDED;
 }
 

@@ -52,7 +52,8 @@ int gmp_ring_submit_direct(struct gmp_ring *ring, const struct gmp_sqe *sqes, un
  * Waits for @min completions, then moves up to @max to @out and returns how many.
  * At the deadline it returns what there is, or -ETIMEDOUT if that is none.
  * Signals do not end the wait. With GMP_FOREVER it waits for no more than are in
- * flight, and gives -EDEADLK if none are.
+ * flight, and gives -EDEADLK if none are. A goroutine waits without its thread,
+ * and cancellation ends its wait as the deadline would, with -ECANCELED.
  */
 int gmp_ring_reap(struct gmp_ring *ring, struct gmp_cqe *out, unsigned int max, unsigned int min,
 		  int64_t deadline);

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+/*
+ * When to make a system call, and when to wait for it.
+ *
+ * Try, wait, try again is always right, but wastes the first try on a connection
+ * whose ends take turns: a read that follows a write, or a short read, finds
+ * nothing. Such a read follows the descriptor's plan instead, and a plan that
+ * fails gives way to the next:
+ *
+ *	TRY	as usual, for a peer that keeps ahead of us
+ *	YIELD	let the P's other goroutines run first. On a busy server the
+ *		answer has come by then, and epoll has no part in it
+ *	WAIT	arm at once, which finds data that is already there too
+ */
+#include "io/call.h"
+
+enum plan {
+	TRY,
+	YIELD,
+	WAIT
+};
+
+/* Turns after which a descriptor starts again from TRY. */
+#define REPLAN_TURNS 32
+
+/*
+ * Some files poll as ready and still give EAGAIN: a Unix socket whose target is
+ * full, or any with an unread error queue. After this many such wake-ups we nap
+ * between them, for longer each time.
+ */
+#define FREE_WAKES 4
+#define MIN_NAP	   (32 * NSEC_PER_USEC)
+#define MAX_NAP	   (16 * NSEC_PER_MSEC)
+
+ssize_t gmp_call_once(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *arg)
+{
+	ssize_t ret;
+
+	do {
+		if (unlikely(!gmp_fd_pin(watch)))
+			return -EBADF;
+		ret = attempt(watch, arg);
+		gmp_fd_unpin(watch);
+	} while (unlikely(ret == -EINTR));
+	return ret;
+}
+
+/* The wait that follows reports the deadline, or cancellation. */
+static noinline void nap(struct gmp_watch *watch, int64_t *ns, int64_t deadline)
+{
+	int64_t until = gmp_after(*ns);
+
+	gmp_watch_pass(watch);
+	if (*ns < MAX_NAP)
+		*ns *= 2;
+	gmp_sleep_until(until < deadline ? until : deadline);
+}
+
+/* Goes on from an attempt that gave @ret. */
+static ssize_t persist(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *arg,
+		       int64_t deadline, ssize_t ret)
+{
+	int64_t nap_ns = MIN_NAP;
+
+	for (unsigned int wakes = 0; ret == -EAGAIN; wakes++) {
+		if (unlikely(wakes >= FREE_WAKES))
+			nap(watch, &nap_ns, deadline);
+		ret = gmp_watch_wait(watch, deadline, false) ?: gmp_call_once(watch, attempt, arg);
+	}
+	if (watch->baton)
+		gmp_watch_pass(watch);
+	return ret;
+}
+
+ssize_t gmp_call(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *arg, int64_t deadline)
+{
+	return persist(watch, attempt, arg, deadline, gmp_call_once(watch, attempt, arg));
+}
+
+/* Would a yield run other goroutines, and none that is known to use up its slice? */
+static bool others_would_run(void)
+{
+	struct gmp_m *m = gmp_reenter();
+	struct gmp_p *p = gmp_p_of(m);
+	bool worth_it = p && !m->locked && !gmp_load(&gmp_rt.work.shared->nr_ready) &&
+			(gmp_runq_len(&p->shared->runq) || gmp_load(&p->shared->runq.next));
+
+	gmp_leave(m);
+	return worth_it;
+}
+
+ssize_t gmp_call_read(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *arg, int64_t deadline)
+{
+	struct gmp_fd *slot = watch->slot;
+	ssize_t ret = -EAGAIN;
+	uint8_t turns, plan;
+
+	if (!gmp_load(&slot->turned) || !gmp_current())
+		return gmp_call(watch, attempt, arg, deadline);
+	turns = gmp_load(&slot->turns);
+	gmp_store(&slot->turns, (uint8_t)(turns + 1));
+	plan = turns % REPLAN_TURNS ? gmp_load(&slot->plan) : TRY;
+
+	if (plan == TRY) {
+		ret = gmp_call_once(watch, attempt, arg);
+		gmp_store(&slot->plan, ret == -EAGAIN ? YIELD : TRY);
+	} else if (plan == YIELD && others_would_run() && !gmp_expired(deadline)) {
+		gmp_yield();
+		ret = gmp_call_once(watch, attempt, arg);
+		if (ret == -EAGAIN)
+			gmp_store(&slot->plan, WAIT);
+	} else {
+		ret = gmp_watch_wait(watch, deadline, true) ?: gmp_call_once(watch, attempt, arg);
+	}
+	return persist(watch, attempt, arg, deadline, ret);
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The epoll sets, each made when it is first needed.
+ *
+ * A P's set is watched by the backend, and drained by whichever M sees the event.
+ * Plain threads share one more, with a thread of its own. They could poll() for
+ * themselves, but then neither gmp_close() nor a channel in the same select could
+ * wake them without a further descriptor for each.
+ */
+#include <pthread.h>
+#include <sys/epoll.h>
+
+#include "io/fd.h"
+
+#define BATCH 128
+
+/* One more than each set's descriptor. */
+static int sets[GMP_P_SET(GMP_MAX_PROCS)];
+
+/* For making a P's set. Plain threads may take their time over theirs, so they have a mutex. */
+static struct gmp_lock p_sets_lock;
+static pthread_mutex_t thread_set_lock = PTHREAD_MUTEX_INITIALIZER;
+
+int gmp_set_fd(unsigned int set)
+{
+	return gmp_load_acquire(&sets[set]) - 1;
+}
+
+static int set_create(void)
+{
+	return gmp_fd_aside((int)gmp_sys(SYS_epoll_create1, EPOLL_CLOEXEC));
+}
+
+static void set_close(unsigned int set)
+{
+	int fd = gmp_set_fd(set);
+
+	gmp_store(&sets[set], 0);
+	if (fd >= 0)
+		gmp_sys(SYS_close, fd);
+}
+
+/* Readies the waiters of one batch of events, and returns its size. */
+static long dispatch(struct gmp_m *m, int epoll_fd, int timeout)
+{
+	struct epoll_event events[BATCH];
+	struct gmp_list wake = { 0 };
+	long n = gmp_sys(SYS_epoll_pwait, epoll_fd, events, BATCH, timeout);
+
+	for (long i = 0; i < n; i++)
+		gmp_fd_event(events[i].data.u64, events[i].events, &wake);
+	gmp_wake_all(m, &wake);
+	return n;
+}
+
+void gmp_poller_run(struct gmp_m *m, struct gmp_p *p)
+{
+	int epoll_fd = gmp_set_fd(GMP_P_SET(p->id));
+
+	while (epoll_fd >= 0 && dispatch(m, epoll_fd, 0) == BATCH)
+		;
+}
+
+void gmp_poller_stop(void)
+{
+	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++)
+		set_close(GMP_P_SET(i));
+}
+
+static noinline int p_set_open(struct gmp_p *p)
+{
+	unsigned int set = GMP_P_SET(p->id);
+	int err = 0;
+
+	gmp_lock(&p_sets_lock);
+	if (gmp_set_fd(set) < 0) {
+		int fd = set_create();
+
+		err = fd < 0 ? fd : gmp_rt.backend->watch(p, fd);
+		if (!err)
+			gmp_store_release(&sets[set], fd + 1);
+		else if (fd >= 0)
+			gmp_sys(SYS_close, fd);
+	}
+	gmp_unlock(&p_sets_lock);
+	return err;
+}
+
+int gmp_set_near(struct gmp_m *m)
+{
+	struct gmp_p *p = gmp_p_near(m);
+	int err = gmp_set_fd(GMP_P_SET(p->id)) < 0 ? p_set_open(p) : 0;
+
+	if (!err)
+		return (int)GMP_P_SET(p->id);
+	/* A server that has run out of descriptors must go on serving those that it has. */
+	for (unsigned int set = GMP_P_SET(gmp_rt.opts.procs - 1); set; set--)
+		if (gmp_set_fd(set) >= 0)
+			return (int)set;
+	return err;
+}
+
+static void *serve_threads(void *arg)
+{
+	int epoll_fd = (int)(intptr_t)arg;
+	long n;
+
+	pthread_setname_np(pthread_self(), "gmp-poller");
+	do {
+		n = dispatch(NULL, epoll_fd, -1);
+	} while (n >= 0 || n == -EINTR);
+	gmp_warn("the program has closed the poller's descriptor, %d", epoll_fd);
+	return NULL;
+}
+
+/* The child has the parent's set, and no thread to serve it. */
+static void after_fork(void)
+{
+	set_close(GMP_THREAD_SET);
+	pthread_mutex_init(&thread_set_lock, NULL);
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, after_fork);
+}
+
+static int thread_set_start(void)
+{
+	int fd = set_create(), err;
+	pthread_t thread;
+	sigset_t all, old;
+
+	if (fd < 0)
+		return fd;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	err = pthread_create(&thread, NULL, serve_threads, (void *)(intptr_t)fd);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err) {
+		gmp_sys(SYS_close, fd);
+		return -ENOMEM; /* its EAGAIN would mean something else to our callers */
+	}
+	pthread_detach(thread);
+	gmp_store_release(&sets[GMP_THREAD_SET], fd + 1);
+	return 0;
+}
+
+int gmp_thread_set_open(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int err = 0, saved = errno;
+
+	if (gmp_set_fd(GMP_THREAD_SET) >= 0)
+		return 0;
+	pthread_once(&once, watch_forks);
+	pthread_mutex_lock(&thread_set_lock);
+	if (gmp_set_fd(GMP_THREAD_SET) < 0)
+		err = thread_set_start();
+	pthread_mutex_unlock(&thread_set_lock);
+	errno = saved;
+	return err;
+}

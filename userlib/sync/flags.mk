@@ -1,3 +1,0 @@
-# SPDX-License-Identifier: MIT
-
-cflags-userlib/sync += -Wno-unused-parameter
