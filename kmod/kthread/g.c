@@ -67,8 +67,7 @@ void gmp_g_free(struct gmp_ksched *ks, struct gmp_list *cache, struct gmp_g *g)
 		gmp_g_cache_flush(ks, to);
 }
 
-/* After making Gs runnable. */
-void gmp_ksched_wake(struct gmp_ksched *ks)
+static void wake(struct gmp_ksched *ks)
 {
 	/*
 	 * Pairs with the barrier of an M that lets go of its P or stops spinning.
@@ -84,7 +83,7 @@ void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch)
 	if (!batch->len)
 		return;
 	gmp_work_put_global(&ks->work, batch);
-	gmp_ksched_wake(ks);
+	wake(ks);
 }
 
 static void submit_one(struct gmp_ksched *ks, struct gmp_g *g)
@@ -106,7 +105,7 @@ void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g
 	}
 	/* Between Gs, this M is about to run it itself. */
 	if (gmp_work_put_next(&ks->work, p->shared, gmp_runq_entry(&g->link, false)) || w->curg)
-		gmp_ksched_wake(ks);
+		wake(ks);
 }
 
 /*
@@ -177,7 +176,7 @@ void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step)
 	gmp_work_refill(&ks->work, p->shared, GMP_RUNQ_SLOTS / 4);
 	gmp_work_put(&ks->work, p->shared, gmp_runq_entry(&g->link, false));
 	if (gmp_runq_len(&p->shared->runq) > 1)
-		gmp_ksched_wake(ks);
+		wake(ks);
 }
 
 /* Ends one runnable G of a deserted scheduler without running it. False if there is none. */

@@ -114,7 +114,6 @@ static inline struct gmp_ksched *gmp_ksched_of(struct gmp_sched *s)
 int gmp_ksched_init(struct gmp_ksched *ks, const struct gmp_sched_params *params,
 		    const struct gmp_ksched_ops *ops, struct kmem_cache *slab);
 void gmp_ksched_destroy(struct gmp_ksched *ks);
-void gmp_ksched_wake(struct gmp_ksched *ks);
 bool gmp_ksched_drain(struct gmp_ksched *ks);
 
 struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t gfp);

@@ -114,8 +114,6 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 	worker_refresh(w, ks);
 	gmp_p_report_backlog(w->m.p);
 	while ((p = gmp_worker_p(w)) && !READ_ONCE(p->offline)) {
-		u32 tail = p->shared->runq.tail;
-
 		/* Meant for the last step; or it is a dismissal, which we then see. */
 		if (signal_pending(current))
 			worker_flush_signals();
@@ -130,10 +128,8 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 		g = gmp_work_get(work, p->shared) ?: worker_search(w, work, p->shared);
 		if (!g)
 			break;
-		/* An M that looked while Gs were on their way to our queue saw none, and parked. */
-		if (gmp_spin_end(work, &w->shared) ||
-		    (p->shared->runq.tail != tail && gmp_p_offers_work(p->shared)))
-			gmp_ksched_wake(ks);
+		if (gmp_spin_end(work, &w->shared))
+			gmp_sched_wake(&ks->sched, NULL);
 		gmp_count(&p->shared->switches, 1);
 		worker_execute(w, ks, container_of(g, struct gmp_g, link));
 		cond_resched();

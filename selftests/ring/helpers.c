@@ -132,7 +132,7 @@ struct trap trap_new(void)
 {
 	struct trap trap = { (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK),
 			     pages_then_hole(PAGE) };
-	struct uffdio_api api = { .api = UFFD_API };
+	struct uffdio_api api = { .api = UFFD_API, .features = UFFD_FEATURE_THREAD_ID };
 	struct uffdio_register range = { .range = { (uintptr_t)trap.page, PAGE },
 					 .mode = UFFDIO_REGISTER_MODE_MISSING };
 
@@ -140,11 +140,12 @@ struct trap trap_new(void)
 	return trap;
 }
 
-void trap_await_victim(const struct trap *trap)
+pid_t trap_await_victim(const struct trap *trap)
 {
 	struct uffd_msg msg;
 
 	must(t_eventually(read(trap->fd, &msg, sizeof(msg)) == sizeof(msg)));
+	return (pid_t)msg.arg.pagefault.feat.ptid;
 }
 
 void trap_release(const struct trap *trap)

@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <gmpuser/ring.h>
@@ -72,7 +73,8 @@ struct trap {
 };
 
 struct trap trap_new(void);
-void trap_await_victim(const struct trap *trap);
+/* Returns the thread that has faulted. */
+pid_t trap_await_victim(const struct trap *trap);
 void trap_release(const struct trap *trap);
 
 /*
