@@ -3,7 +3,7 @@
 ccflags-y := -I$(src)/uapi -I$(src)/kmod -Werror
 
 obj-m := gmpsched.o
-gmpsched-y := $(addprefix kmod/, main.o dev.o sched.o handoff.o hook.o quota.o stat.o)
+gmpsched-y := $(addprefix kmod/, main.o dev.o sched.o handoff.o hook.o quota.o stat.o trace.o)
 
 include $(addprefix $(src)/kmod/, $(addsuffix /Kbuild.mk, kthread ring go pstate))
 

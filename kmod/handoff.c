@@ -16,6 +16,7 @@
 #include <linux/sched/task.h>
 
 #include "sched.h"
+#include "trace.h"
 
 /* A spare that nobody has needed for this long leaves. */
 #define SPARE_TIMEOUT (5 * HZ)
@@ -37,8 +38,13 @@ static bool p_move(struct gmp_p *p, u32 from, u32 to)
 	struct gmp_shared *sh = p->sched->shared;
 	int change = is_wakeable(to) - is_wakeable(from);
 
+	if (GMP_STATE(from) == GMP_P_RUNNING)
+		gmp_p_busy_end(p->shared, ktime_get_mono_fast_ns());
 	if (gmp_state_move(GMP_P_GRAPH, &p->status, from, to, GMP_MOVE_CONTENDED, &sh->refused))
 		return false;
+	trace_gmp_p_status(p, from, to);
+	if (GMP_STATE(to) == GMP_P_RUNNING)
+		WRITE_ONCE(p->shared->busy_since, ktime_get_mono_fast_ns());
 	WRITE_ONCE(p->shared->status, GMP_STATE(to));
 	WRITE_ONCE(p->shared->brisk, 0);
 	if (change)
@@ -56,7 +62,8 @@ static bool p_retake(struct gmp_p *p)
 		return status == GMP_P_IDLE;
 	if (!p_move(p, status, GMP_P_IDLE))
 		return false;
-	WRITE_ONCE(p->handoffs, p->handoffs + 1);
+	gmp_count(&p->shared->handoffs, 1);
+	trace_gmp_handoff(p, status >> GMP_STATE_BITS);
 	return true;
 }
 
@@ -133,6 +140,8 @@ static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
 	enum gmp_m_state was = m->state;
 
 	lockdep_assert_held(&s->lock);
+	if (state != was)
+		trace_gmp_m_state(m, was, state);
 	list_del_init(&m->parked);
 	if (state == GMP_M_SPARE)
 		list_add(&m->parked, &m->p->spares);
@@ -392,8 +401,10 @@ int gmp_m_yield(struct gmp_m *m, bool preempted)
 	struct gmp_sched *s = m->sched;
 
 	spin_lock_irq(&s->lock);
-	if (preempted)
-		WRITE_ONCE(m->p->preempts, m->p->preempts + 1);
+	if (preempted) {
+		gmp_count(&m->p->shared->preempts, 1);
+		trace_gmp_preempt(m->p, m->id);
+	}
 	if (!s->nr_ready && gmp_m_holds(m))
 		m->p->owed = 0; /* it would be owed to ourselves */
 	return m_wait(m, GMP_M_READY);

@@ -10,10 +10,14 @@
  */
 #include <linux/hashtable.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
 #include <linux/tracepoint.h>
+
+#include <asm/syscall.h>
 
 #include "compat.h"
 #include "sched.h"
+#include "trace.h"
 
 /* Attaching patches kernel text, so stay attached across a run of short-lived clients. */
 #define LINGER (2 * HZ)
@@ -55,6 +59,14 @@ static bool is_blocked(struct task_struct *task)
 	       !(READ_ONCE(task->__state) & TASK_FROZEN) && !(task->jobctl & JOBCTL_TRAP_FREEZE);
 }
 
+/* A user thread that sleeps outside a system call has taken a page fault. */
+static void trace_block(struct gmp_m *m)
+{
+	bool kernel = m->task->flags & PF_KTHREAD;
+
+	trace_gmp_block(m, kernel, kernel ? -1 : syscall_get_nr(m->task, task_pt_regs(m->task)));
+}
+
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
 		      unsigned int prev_state)
 {
@@ -62,12 +74,16 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 
 	if (m && READ_ONCE(m->shared->in_g) && is_blocked(prev)) {
 		m->blocked = true;
-		gmp_m_lend(m);
 		if (m->sched->ops->blocked)
 			m->sched->ops->blocked(m);
+		if (trace_gmp_block_enabled())
+			trace_block(m);
+		gmp_m_lend(m);
 	}
 	m = m_of(next);
 	if (m) {
+		if (m->blocked)
+			trace_gmp_unblock(m->p, m->id);
 		gmp_m_reclaim(m);
 		if (m->sched->ops->resumed)
 			m->sched->ops->resumed(m, m->blocked);

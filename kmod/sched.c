@@ -194,6 +194,7 @@ void gmp_sched_publish(struct gmp_sched *s)
 {
 	mutex_lock(&gmp_scheds_lock);
 	s->id = next_id++;
+	s->born = ktime_get_ns();
 	sched_follow_cpus(s);
 	list_add_tail_rcu(&s->node, &gmp_scheds);
 	mutex_unlock(&gmp_scheds_lock);

@@ -39,8 +39,6 @@ struct gmp_p {
 	unsigned int nr_new;	     /* L: Ms that will first park here */
 	struct list_head spares;     /* L: parked Ms that last held it, warmest first */
 	struct irq_work retake;	     /* gets the switch hook out from under its locks */
-	u64 handoffs;		     /* L */
-	u64 preempts;		     /* L */
 	atomic64_t completed_astray; /* Gs that ended on an M which had lost this P */
 } ____cacheline_aligned;
 
@@ -93,6 +91,7 @@ struct gmp_sched {
 	unsigned int nr_procs;		 /* C: dead ones too */
 	unsigned int max_ms;		 /* C */
 	u64 id;				 /* C: counts up from 0, the root */
+	u64 born;			 /* C: CLOCK_MONOTONIC */
 
 	/* C: the client; all NULL for the root. */
 	struct mm_struct *mm; /* an identity: holds mm_count, not mm_users */

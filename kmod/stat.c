@@ -36,7 +36,7 @@ static void show_p(struct seq_file *seq, const struct gmp_p *p)
 	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu\n",
 		   gmp_runq_len(&ps->runq) + !!READ_ONCE(ps->runq.next),
 		   READ_ONCE(ps->completed) + atomic64_read(&p->completed_astray),
-		   READ_ONCE(ps->steals), READ_ONCE(p->handoffs), READ_ONCE(p->preempts));
+		   READ_ONCE(ps->steals), READ_ONCE(ps->handoffs), READ_ONCE(ps->preempts));
 }
 
 static int stat_show(struct seq_file *seq, void *pos)

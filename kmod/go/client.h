@@ -49,6 +49,9 @@ static inline struct gmp_go_m *gmp_go_m_of(struct gmp_m *m)
 /* mmap.c */
 int gmp_go_mmap(struct gmp_sched *s, struct vm_area_struct *vma);
 
+/* records.c */
+void gmp_records_flush(struct gmp_m *m);
+
 /* tick.c */
 void gmp_tick_resumed(struct gmp_m *m, bool had_blocked);
 void gmp_tick_begin_turn(struct gmp_m *m);

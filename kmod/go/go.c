@@ -66,6 +66,11 @@ static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 
 	if (!m)
 		return -ESRCH;
+	local_irq_disable();
+	gmp_records_flush(m);
+	local_irq_enable();
+	if (nr == _IOC_NR(GMP_GO_FLUSH))
+		return 0;
 	if (nr == _IOC_NR(GMP_GO_DETACH)) {
 		go_detach(m);
 		return 0;
@@ -109,6 +114,7 @@ static long go_ioctl(struct gmp_sched *s, unsigned int cmd, void __user *arg)
 	case _IOC_NR(GMP_GO_DETACH):
 	case _IOC_NR(GMP_GO_PARK):
 	case _IOC_NR(GMP_GO_YIELD):
+	case _IOC_NR(GMP_GO_FLUSH):
 		return go_m_ioctl(s, _IOC_NR(cmd), (unsigned long)arg);
 	case _IOC_NR(GMP_GO_WAKE):
 		gmp_sched_wake(s, NULL);
@@ -160,6 +166,7 @@ static void go_free(struct gmp_sched *s)
 
 static const struct gmp_sched_ops go_ops = {
 	.kind = "go",
+	.blocked = gmp_records_flush,
 	.resumed = gmp_tick_resumed,
 	.ioctl = go_ioctl,
 	.mmap = gmp_go_mmap,
@@ -194,7 +201,8 @@ struct gmp_sched *gmp_go_create(void __user *arg, size_t size)
 		return ERR_PTR(-ENOMEM);
 	params.nr_procs = req.nr_procs;
 	params.max_ms = req.max_ms;
-	params.shared_tail = req.max_ms * sizeof(struct gmp_m_shared);
+	params.shared_tail = req.max_ms * sizeof(struct gmp_m_shared) +
+			     req.nr_procs * sizeof(struct gmp_trace);
 	params.bytes = struct_size(go, p, req.nr_procs) + req.nr_procs * PAGE_SIZE;
 	err = gmp_sched_init(&go->sched, &params);
 	if (err) {

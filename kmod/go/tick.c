@@ -135,6 +135,8 @@ static enum hrtimer_restart tick_fire(struct hrtimer *timer)
 	gm->g_ns += elapsed;
 	gm->slice_ns += elapsed;
 
+	if (READ_ONCE(m->shared->in_g))
+		gmp_records_flush(m);
 	p = gmp_m_holds(m);
 	next = p ? tick_with_p(go, gm, p, elapsed) : tick_without_p(go, gm);
 	hrtimer_set_expires(timer, ktime_add_ns(ktime_get(), min_t(u64, next, MAX_TICK_NS)));
@@ -167,6 +169,7 @@ void gmp_tick_begin_turn(struct gmp_m *m)
 	WRITE_ONCE(m->p->cpu, smp_processor_id());
 	gm->switches = READ_ONCE(m->p->shared->switches);
 	gm->slice_ns = 0;
+	gmp_records_flush(m);
 	gmp_tick_resumed(m, true);
 	local_irq_enable();
 }

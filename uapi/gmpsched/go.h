@@ -3,14 +3,16 @@
  * The ABI under goroutines. The program's threads are the Ms, and run Gs from
  * shared memory without system calls; they come here to sleep and to wake others.
  *
- * Offset 0 maps (MAP_SHARED) struct gmp_shared, a struct gmp_p_shared for each P,
- * and a struct gmp_m_shared for each possible M. gmp_stack_offset() maps stacks.
+ * Offset 0 maps (MAP_SHARED) struct gmp_shared, a struct gmp_p_shared for each P, a
+ * struct gmp_m_shared for each possible M, and a struct gmp_trace for each P.
+ * gmp_stack_offset() maps stacks.
  */
 #ifndef GMPSCHED_GO_H
 #define GMPSCHED_GO_H
 
 #include <gmpsched/abi.h>
 #include <gmpsched/shared.h>
+#include <gmpsched/trace.h>
 
 #define GMP_MAX_PROCS	 1024
 #define GMP_MAX_THREADS	 100000
@@ -75,6 +77,9 @@ struct gmp_go_watch {
 /* Raises GMP_EV_POLL on a P whenever the set gets an event. Once per P, or -EBUSY. */
 #define GMP_GO_WATCH _IOW(GMP_IOC_TYPE, GMP_NR_GO + 10, struct gmp_go_watch)
 
+/* For an M: empties the trace buffer of its P. */
+#define GMP_GO_FLUSH _IO(GMP_IOC_TYPE, GMP_NR_GO + 11)
+
 /*
  * A P whose Gs run for less than GMP_BRISK_NS each keeps its runnext to itself: a
  * thread wake-up for each message would cost more than the G it fetched. Should
@@ -98,10 +103,15 @@ static inline struct gmp_m_shared *gmp_go_ms(struct gmp_shared *sh, __u32 nr_pro
 	return (struct gmp_m_shared *)&sh->p[nr_procs];
 }
 
+static inline struct gmp_trace *gmp_go_traces(struct gmp_shared *sh, __u32 nr_procs, __u32 max_ms)
+{
+	return (struct gmp_trace *)(gmp_go_ms(sh, nr_procs) + max_ms);
+}
+
 static inline __u64 gmp_go_shared_size(__u32 nr_procs, __u32 max_ms)
 {
 	return sizeof(struct gmp_shared) + nr_procs * sizeof(struct gmp_p_shared) +
-	       max_ms * sizeof(struct gmp_m_shared);
+	       max_ms * sizeof(struct gmp_m_shared) + nr_procs * sizeof(struct gmp_trace);
 }
 
 /*

@@ -27,11 +27,20 @@
 #define GMP_EV_SLICE (1U << 2) /* a time slice is over and others wait */
 #define GMP_EV_WORK  (GMP_EV_TIMER | GMP_EV_POLL)
 
+/* The wait from runnable to running is timed for one G in this many, in powers of two. */
+#define GMP_PROBE_EVERY	    61
+#define GMP_LATENCY_BUCKETS 32
+
 struct gmp_p_shared {
 	/* Written by the module. */
 	__u32 events; /* GMP_EV_* */
 	__u32 status; /* a copy, for display */
 	__u32 brisk;  /* Gs switch so often that runnext would run before a thief arrived */
+	__u32 pad0;
+	__u64 handoffs;
+	__u64 preempts;
+	__u64 busy_ns;	  /* in status running, not counting the present spell */
+	__u64 busy_since; /* CLOCK_MONOTONIC, or 0 if it is not running */
 
 	/* Written by the M that holds the P. */
 	__u64 switches __aligned(GMP_CACHE_LINE); /* Gs started or resumed */
@@ -40,6 +49,8 @@ struct gmp_p_shared {
 	__u32 turns; /* until the global queue's next turn */
 	__u32 pad;
 	struct gmp_runq runq;
+	__u64 latency_sum;
+	__u64 latency[GMP_LATENCY_BUCKETS];
 } __aligned(GMP_CACHE_LINE);
 
 /*
@@ -55,6 +66,8 @@ struct gmp_m_shared {
 	__u32 preempt;	/* the signal on its way is the module's */
 } __aligned(GMP_CACHE_LINE);
 
+#define GMP_OBSERVE_TRACE (1U << 0) /* see <gmpsched/trace.h> */
+
 struct gmp_shared {
 	__u32 nr_wakeable; /* Ps that are idle or in syscall */
 	__u32 nr_spinning; /* Ms that hold a P and are looking for work */
@@ -63,8 +76,36 @@ struct gmp_shared {
 
 	__u64 global_len __aligned(GMP_CACHE_LINE);
 
+	__u32 observe __aligned(GMP_CACHE_LINE); /* nonzero: a switch takes the slow path */
+
 	struct gmp_p_shared p[];
 };
+
+/* For the M that holds the P. */
+static inline void gmp_latency_add(struct gmp_p_shared *ps, __s64 ns)
+{
+	unsigned int bucket = ns > 1 ? 63 - __builtin_clzll(ns) : 0;
+
+	gmp_count(&ps->latency[bucket < GMP_LATENCY_BUCKETS ? bucket : GMP_LATENCY_BUCKETS - 1], 1);
+	gmp_count(&ps->latency_sum, ns > 0 ? ns : 0);
+}
+
+static inline __u64 gmp_p_busy_ns(const struct gmp_p_shared *ps, __u64 now)
+{
+	/* Pairs with gmp_p_busy_end(): a spell may be missed for a moment, but not counted twice. */
+	__u64 busy = gmp_load_acquire(&ps->busy_ns), since = gmp_load(&ps->busy_since);
+
+	return since && since < now ? busy + (now - since) : busy;
+}
+
+/* Just before the P leaves status running, while it is still ours. */
+static inline void gmp_p_busy_end(struct gmp_p_shared *ps, __u64 now)
+{
+	__u64 busy = gmp_p_busy_ns(ps, now);
+
+	gmp_store(&ps->busy_since, 0);
+	gmp_store_release(&ps->busy_ns, busy);
+}
 
 static inline bool gmp_wants_p(const struct gmp_shared *sh)
 {

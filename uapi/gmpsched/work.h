@@ -119,7 +119,8 @@ static inline struct gmp_link *gmp_work_get(struct gmp_work *w, struct gmp_p_sha
 {
 	struct gmp_link *g = gmp_runq_get_next(&ps->runq);
 
-	if (!g)
+	/* Depth first keeps queues short. Once one spills, newest first only starves the old. */
+	if (!g && gmp_load(&w->shared->global_len) < GMP_RUNQ_SLOTS / 4)
 		g = gmp_runq_get_nested(&ps->runq);
 	return g ? g : gmp_work_get_oldest(w, ps);
 }

@@ -19,6 +19,14 @@ struct gmp_m *gmp_ctx_start(void **save, void *top, struct gmp_m *m, void (*entr
 /* Puts the floating-point controls as a new process has them. */
 void gmp_ctx_reset_fp(void);
 
+/*
+ * Calls walk(frames, max) from a frame that an unwinder takes for the saved
+ * context @sp, and so goes on up that context's stack. The stand-in's own return
+ * address is gmp_ctx_backtrace_return.
+ */
+int gmp_ctx_backtrace(void **frames, int max, void *sp, int (*walk)(void **frames, int max));
+extern char gmp_ctx_backtrace_return[];
+
 #pragma GCC visibility pop
 
 #endif

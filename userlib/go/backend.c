@@ -71,7 +71,7 @@ int gmp_backend_open(struct gmp_shared **shared)
 
 static struct choice current_choice(void)
 {
-	if (gmp_load_acquire(&gmp_rt.phase) == GMP_STOPPED)
+	if (gmp_load_acquire(&gmp_rt.phase) != GMP_RUNNING)
 		return choose();
 	return (struct choice){ gmp_rt.backend, running_reason, 0 };
 }

@@ -29,6 +29,8 @@ struct gmp_backend {
 	void (*detach)(struct gmp_m *m);
 	int (*park)(struct gmp_m *m);
 	void (*yield)(struct gmp_m *m, bool preempted);
+	/* Only a backend that sets GMP_OBSERVE_TRACE has this. */
+	void (*flush)(void);
 	/* Optional. @m is about to block in its G, should that be news. */
 	void (*will_block)(struct gmp_m *m);
 	/* Optional. Should an M that has run dry poll @p's set, rather than wait to be told? */

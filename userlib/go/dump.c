@@ -1,54 +1,77 @@
 // SPDX-License-Identifier: MIT
-/* Listing goroutines. Nothing is stopped, so each line is true of a slightly different moment. */
+/* Listing goroutines. Nothing is stopped, so each is shown as of a slightly different moment. */
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
 
+#include "arch/context.h"
+#include "go/observe.h"
 #include "go/pool.h"
+
+#define MAX_FRAMES 64
 
 struct walk {
 	void (*visit)(const struct gmp_info *info, void *arg);
 	void *arg;
+	const struct gmp_g *g; /* the one being visited */
+	uint32_t now;
 	long count;
 };
 
-static const char *const reasons[] = {
-	[GMP_WHY_NONE] = "running",	   [GMP_WHY_SLEEP] = "sleep",
-	[GMP_WHY_PARK] = "park",	   [GMP_WHY_JOIN] = "join",
-	[GMP_WHY_CHAN_SEND] = "chan send", [GMP_WHY_CHAN_RECV] = "chan receive",
-	[GMP_WHY_SELECT] = "select",	   [GMP_WHY_WAIT_GROUP] = "wait group",
-	[GMP_WHY_MUTEX] = "mutex",	   [GMP_WHY_RWLOCK] = "read-write lock",
-	[GMP_WHY_COND] = "condition",	   [GMP_WHY_SEMAPHORE] = "semaphore",
-	[GMP_WHY_ONCE] = "once",	   [GMP_WHY_IO] = "descriptor",
-	[GMP_WHY_RING] = "kernel G",
+struct dump {
+	struct walk walk;
+	FILE *out;
+	bool can_inspect;
 };
 
 static void walk_g(const struct gmp_g *g, void *arg)
 {
 	uint32_t status = gmp_load_acquire(&g->status);
 	struct walk *walk = arg;
+	struct gmp_g copy = *g;
 	struct gmp_info info;
 
 	if (status == GMP_G_IDLE || status == GMP_G_DEAD)
 		return;
-	info.id = gmp_load(&g->id);
-	info.state = status == GMP_G_RUNNABLE ? "runnable" : reasons[gmp_load(&g->reason)];
+	info.id = copy.id;
+	info.state = status == GMP_G_RUNNABLE ? "runnable" : gmp_reason_name(copy.reason);
 	gmp_task_describe(g, &info);
+
+	/* One that is starting or ending as we look has these two in neither place. */
+	gmp_fence();
+	if (gmp_load(&g->id) == copy.id && gmp_load(&g->sp) == copy.sp && copy.started) {
+		info.creator = gmp_origin_pc(copy.stack->origin);
+		info.age_s = walk->now > copy.stack->born ? walk->now - copy.stack->born : 0;
+	} else if (status == GMP_G_RUNNABLE && !copy.started) {
+		info.creator = gmp_origin_pc(copy.origin);
+		info.age_s = gmp_origin_age(copy.origin, walk->now);
+	} else {
+		info.creator = NULL;
+		info.age_s = 0;
+	}
+	walk->g = g;
 	walk->count++;
 	if (walk->visit)
 		walk->visit(&info, walk->arg);
 }
 
+static void walk_all(struct walk *walk)
+{
+	walk->now = gmp_seconds_update();
+	gmp_pools_each_g(walk_g, walk);
+}
+
 long gmp_each(void (*visit)(const struct gmp_info *info, void *arg), void *arg)
 {
-	struct walk walk = { visit, arg, 0 };
-	bool plain = !gmp_this_m;
-	int err = plain ? gmp_visit() : 0;
+	struct walk walk = { .visit = visit, .arg = arg };
+	int err = gmp_visit();
 
 	if (err)
 		return err;
-	gmp_pools_each_g(walk_g, &walk);
-	if (plain)
-		gmp_unvisit();
+	walk_all(&walk);
+	gmp_unvisit();
 	return walk.count;
 }
 
@@ -75,23 +98,60 @@ void gmp_quote(char out[4 * GMP_NAME_MAX + 4], const char *name)
 	*out = '\0';
 }
 
-static void print_g(const struct gmp_info *info, void *out)
+static void print_address(FILE *out, const char *lead, const void *pc)
 {
-	char name[4 * GMP_NAME_MAX + 4];
-	void *fn = (void *)info->fn;
 	Dl_info where = { 0 };
 
-	gmp_quote(name, info->name);
-	(void)fprintf(out, "goroutine %" PRIu64 "%s [%s]: ", info->id, name, info->state);
-	if (dladdr(fn, &where) && where.dli_saddr == fn)
-		(void)fprintf(out, "%s\n", where.dli_sname);
-	else /* as addr2line takes it */
-		(void)fprintf(out, "%s+%#tx\n", where.dli_fname ?: "",
-			      (char *)fn - (char *)where.dli_fbase);
+	dladdr(pc, &where);
+	(void)fputs(lead, out);
+	if (where.dli_sname)
+		(void)fprintf(out, "%s ", where.dli_sname);
+	/* As addr2line takes it. */
+	(void)fprintf(out, "%s+%#tx\n", where.dli_fname ?: "",
+		      (const char *)pc - (const char *)where.dli_fbase);
 }
 
-void gmp_dump(FILE *out)
+static void print_g(const struct gmp_info *info, void *arg)
 {
-	gmp_each(print_g, out);
-	(void)fflush(out);
+	char name[4 * GMP_NAME_MAX + 4];
+	struct dump *dump = arg;
+	void *frames[MAX_FRAMES];
+	int i = 0, n = 0;
+
+	if (dump->walk.g == gmp_current()) {
+		n = backtrace(frames, MAX_FRAMES);
+	} else if (dump->can_inspect) {
+		n = gmp_inspect(dump->walk.g, info->id, frames, MAX_FRAMES);
+		/* Frames up to the one that stands in for the context are the walker's. */
+		while (i < n && frames[i++] != gmp_ctx_backtrace_return)
+			;
+	}
+	gmp_quote(name, info->name);
+	(void)fprintf(dump->out, "goroutine %" PRIu64 "%s [%s], %" PRIu64 " s old:", info->id, name,
+		      info->state, info->age_s);
+	print_address(dump->out, " ", (void *)info->fn);
+	/* A return address is just past its call, which may be the function's last instruction. */
+	for (; i < n; i++)
+		print_address(dump->out, "\t", (char *)frames[i] - 1);
+	if (info->creator)
+		print_address(dump->out, "\tcreated by ", (const char *)info->creator - 1);
+}
+
+long gmp_dump(FILE *out)
+{
+	static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+	struct dump dump = { .walk = { .visit = print_g, .arg = &dump }, .out = out };
+	int saved = errno, err = out ? gmp_visit() : -EINVAL;
+
+	if (err)
+		return err;
+	pthread_mutex_lock(&one_at_a_time);
+	dump.can_inspect = gmp_inspect_begin();
+	walk_all(&dump.walk);
+	gmp_inspect_end();
+	pthread_mutex_unlock(&one_at_a_time);
+	gmp_unvisit();
+	err = fflush(out) ? -errno : 0;
+	errno = saved;
+	return err ?: dump.walk.count;
 }

@@ -75,6 +75,11 @@ static void kernel_yield(struct gmp_m *m, bool preempted)
 	call(GMP_GO_YIELD, preempted ? (void *)1 : NULL);
 }
 
+static void kernel_flush(void)
+{
+	call(GMP_GO_FLUSH, NULL);
+}
+
 static void kernel_wake(void)
 {
 	call(GMP_GO_WAKE, NULL);
@@ -127,6 +132,7 @@ const struct gmp_backend gmp_kernel_backend = {
 	.detach = kernel_detach,
 	.park = kernel_park,
 	.yield = kernel_yield,
+	.flush = kernel_flush,
 	.wake = kernel_wake,
 	.poke = kernel_poke,
 	.arm = kernel_arm,

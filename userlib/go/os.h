@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include <gmpsched/atomic.h>
-#include <gmpuser/go.h>
+#include <gmpuser/debug.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -28,6 +28,25 @@
 #define NSEC_PER_USEC 1000LL
 #define NSEC_PER_MSEC 1000000LL
 #define NSEC_PER_SEC  1000000000LL
+
+/* An unordered list of structures that have the members next and prevp. */
+#define gmp_chain_add(head, node)                            \
+	({                                                   \
+		typeof(node) __node = (node);                \
+		__node->prevp = (head);                      \
+		__node->next = *__node->prevp;               \
+		if (__node->next)                            \
+			__node->next->prevp = &__node->next; \
+		*__node->prevp = __node;                     \
+	})
+
+#define gmp_chain_remove(node)                               \
+	({                                                   \
+		typeof(node) __node = (node);                \
+		*__node->prevp = __node->next;               \
+		if (__node->next)                            \
+			__node->next->prevp = __node->prevp; \
+	})
 
 /* A system call that returns -errno, leaves errno alone, and is no cancellation point. */
 long gmp_sys6(long nr, long a, long b, long c, long d, long e, long f);
@@ -47,6 +66,11 @@ static inline int64_t gmp_time_left(int64_t deadline)
 	int64_t now = gmp_now();
 
 	return deadline > now ? deadline - now : 0;
+}
+
+static inline int64_t gmp_earlier(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
 }
 
 /* The deadline @ns from now. */

@@ -10,9 +10,9 @@
  * back. Cold ones are listed in an array, as a link would touch a page again.
  */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
+#include "go/observe.h"
 #include "go/pool.h"
 
 #define FIRST_CHUNK_BYTES (64UL << 20)
@@ -73,6 +73,16 @@ static void *map_private(size_t size)
 	return gmp_map(size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
+static void *grow_map(void *at, size_t size, size_t new_size)
+{
+	long moved;
+
+	if (!at)
+		return map_private(new_size);
+	moved = gmp_sys(SYS_mremap, at, size, new_size, MREMAP_MAYMOVE);
+	return moved < 0 ? NULL : (void *)moved;
+}
+
 static void unmap(void *at, size_t size)
 {
 	if (at)
@@ -84,16 +94,14 @@ static bool pool_add_chunk(struct pool *pool, unsigned int order, size_t nr)
 	size_t cold_size = (pool->nr_slots + nr) * sizeof(*pool->cold);
 	char *slots = gmp_rt.backend->map_stacks(order, nr * gmp_slot_size(order));
 	struct chunk *chunk = slots ? map_private(chunk_size(nr)) : NULL;
-	char **cold = chunk ? map_private(cold_size) : NULL;
+	char **cold = chunk ? grow_map(pool->cold, pool->nr_slots * sizeof(*cold), cold_size) :
+			      NULL;
 
 	if (!cold) {
 		unmap(chunk, chunk_size(nr));
 		unmap(slots, nr * gmp_slot_size(order));
 		return false;
 	}
-	if (pool->nr_cold)
-		memcpy(cold, pool->cold, pool->nr_cold * sizeof(*cold));
-	unmap(pool->cold, pool->nr_slots * sizeof(*cold));
 	pool->cold = cold;
 	pool->nr_slots += nr;
 
@@ -112,7 +120,11 @@ static bool pool_grow(struct pool *pool, unsigned int order)
 
 	/* Slots without Gs, to stand in for the stacks that sit in other Ps' caches. */
 	if (!pool->newest && order == gmp_rt.stack_order) {
-		if (!pool_add_chunk(pool, order, 2 * GMP_STACK_BATCH * gmp_rt.opts.procs))
+		if (!pool_add_chunk(pool, order,
+				    2 * GMP_STACK_BATCH * gmp_rt.opts.procs +
+					    (gmp_observed() & GMP_OBSERVE_SANITIZE ?
+						     GMP_QUARANTINE :
+						     0)))
 			return false;
 		pool->newest->nr_gs_made = pool->newest->nr;
 	}

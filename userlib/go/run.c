@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "go/observe.h"
 #include "go/pool.h"
 
 struct gmp_runtime gmp_rt = { .next_id = 1 };
@@ -22,6 +23,11 @@ int gmp_visit(void)
 
 	if (gmp_forked(NULL))
 		return -ECHILD;
+	/* A goroutine keeps the runtime going by itself, and may not take a lock out here. */
+	if (gmp_this_m) {
+		gmp_add32(&gmp_rt.visitors, 1);
+		return 0;
+	}
 	gmp_lock(&gmp_rt.gate);
 	if (gmp_rt.phase == GMP_RUNNING)
 		gmp_add32(&gmp_rt.visitors, 1);
@@ -36,8 +42,8 @@ void gmp_unvisit(void)
 	gmp_add32(&gmp_rt.visitors, -1);
 }
 
-/* Ends are read before starts, so the two are equal only if, at some moment, no G was alive. */
-static bool all_finished(void)
+/* Ends are read before starts, so this is 0 only if, at some moment, no G was alive. */
+uint64_t gmp_live_count(void)
 {
 	uint64_t live = -gmp_load_acquire(&gmp_rt.completed);
 	unsigned int n = gmp_rt.work.nr_procs;
@@ -46,7 +52,22 @@ static bool all_finished(void)
 		live -= gmp_load_acquire(&gmp_procs[i].shared->completed);
 	for (unsigned int i = 0; i < n; i++)
 		live += gmp_load(&gmp_procs[i].started);
-	return live + gmp_load(&gmp_rt.started) == 0;
+	return live + gmp_load(&gmp_rt.started);
+}
+
+static bool all_finished(void)
+{
+	return !gmp_live_count();
+}
+
+/* Only ever forward, or a G could be born after the time that its age is taken at. */
+uint32_t gmp_seconds_update(void)
+{
+	uint32_t seen = gmp_load(&gmp_rt.seconds), now = (uint32_t)(gmp_now() / NSEC_PER_SEC);
+
+	if (seen < now)
+		gmp_cas(&gmp_rt.seconds, seen, now);
+	return now;
 }
 
 /* For an M that has run out of Gs. */
@@ -144,6 +165,7 @@ static int runtime_open(const struct gmp_opts *opts)
 	int err;
 
 	err = gmp_config_load(&gmp_rt.opts, opts);
+	err = err ?: gmp_stats_start();
 	err = err ?: gmp_backend_open(&shared);
 	if (err)
 		return err;
@@ -153,6 +175,7 @@ static int runtime_open(const struct gmp_opts *opts)
 	gmp_rt.work.nr_procs = gmp_rt.opts.procs;
 	gmp_rt.started = 0;
 	gmp_rt.completed = 0;
+	shared->observe = gmp_sanitize_start() ? GMP_OBSERVE_SANITIZE : 0;
 	procs_init(shared);
 	gmp_signals_start();
 
@@ -199,6 +222,7 @@ int gmp_stop(int64_t deadline, FILE *stragglers)
 	if (err == -ETIMEDOUT && stragglers)
 		gmp_dump(stragglers);
 	if (!err) {
+		gmp_hb_acquire(&gmp_rt);
 		gmp_threads_stop();
 		runtime_close();
 	}
@@ -216,7 +240,7 @@ int gmp_run(void (*fn)(void *), void *arg, const struct gmp_opts *opts)
 
 	if (err)
 		return err;
-	err = gmp_go(fn, arg);
+	err = gmp_g_start(fn, arg, -1, NULL, NULL, __builtin_return_address(0));
 	stop_err = gmp_stop(GMP_FOREVER, NULL);
 	return err ?: stop_err;
 }

@@ -20,42 +20,31 @@
 #include <gmpsched/state.h>
 
 #include "go/backend.h"
+#include "go/sanitize.h"
 #include "go/timer.h"
 
 #include <gmpsched/work.h> /* after os.h, which supplies its lock */
 
 #pragma GCC visibility push(hidden)
 
-/* What a waiting goroutine waits for. */
-enum gmp_reason {
-	GMP_WHY_NONE,
-	GMP_WHY_SLEEP,
-	GMP_WHY_PARK,
-	GMP_WHY_JOIN,
-	GMP_WHY_CHAN_SEND,
-	GMP_WHY_CHAN_RECV,
-	GMP_WHY_SELECT,
-	GMP_WHY_WAIT_GROUP,
-	GMP_WHY_MUTEX,
-	GMP_WHY_RWLOCK,
-	GMP_WHY_COND,
-	GMP_WHY_SEMAPHORE,
-	GMP_WHY_ONCE,
-	GMP_WHY_IO,
-	GMP_WHY_RING,
-};
-
 /* The top of a stack. The stack itself begins below it. */
 struct gmp_stack {
 	struct gmp_link link; /* in a free list */
 	char *slot;	      /* the lowest address of its guard */
 	unsigned int order;
+	uint32_t born; /* its goroutine's, by gmp_rt.seconds */
+	uint64_t origin;
+	bool sanitized; /* fiber is in use */
+	struct gmp_fiber fiber;
 } __aligned(16);
 
 /* All that a goroutine costs until it first runs. The memory is a G until the runtime stops. */
 struct gmp_g {
 	struct gmp_link link;
-	void *sp; /* its context while it is switched out */
+	union {
+		uint64_t origin; /* see gmp_origin() */
+		void *sp;	 /* once started: its context while it is switched out */
+	};
 	void (*fn)(void *arg);
 	union {
 		void *arg;
@@ -67,8 +56,9 @@ struct gmp_g {
 	uint32_t status;	 /* enum gmp_g_status */
 	uint8_t order;		 /* of its stack, for as long as the memory is a G */
 	uint8_t reason;		 /* enum gmp_reason */
-	bool started;
-	bool forking; /* has neither waited nor yielded, so what it starts is nested work */
+	uint8_t probe;		 /* nonzero while its wait for a P is being timed */
+	bool started : 1;
+	bool forking : 1; /* has neither waited nor yielded: what it starts is nested work */
 } __aligned(GMP_CACHE_LINE);
 
 _Static_assert(sizeof(struct gmp_g) == GMP_CACHE_LINE, "a G is one cache line");
@@ -81,6 +71,8 @@ struct gmp_p {
 	struct gmp_list stacks;	     /* P: likewise, warmest first */
 	uint64_t next_id, last_id;   /* P: its batch of goroutine numbers */
 	__u64 started;		     /* P */
+	unsigned int until_probe;    /* P */
+	int64_t last_steal;	     /* P */
 
 	struct gmp_timers timers __aligned(GMP_CACHE_LINE);
 } __aligned(GMP_CACHE_LINE);
@@ -110,10 +102,16 @@ struct gmp_m {
 		struct gmp_g *left_g;
 		struct gmp_stack *left_stack; /* GMP_LEFT_DEAD */
 	};
+	void *arg;	      /* for the G that it is starting on a new stack */
 	void *g0;	      /* its own context while it runs a G */
 	struct gmp_p *last_p; /* never NULL */
 	unsigned int locked;  /* depth of gmp_lock_thread() */
 	int pinned;	      /* the CPU it has pinned itself to, or -1 */
+	struct gmp_fiber own_fiber, *fiber, *left_fiber;
+
+	/* For debuggers. */
+	pid_t tid;
+	struct gmp_m *next, **prevp;
 };
 
 enum gmp_phase {
@@ -124,10 +122,12 @@ enum gmp_phase {
 
 struct gmp_runtime {
 	const struct gmp_backend *backend; /* C */
-	struct gmp_opts opts;	  /* C: with the defaults filled in */
-	unsigned int stack_order; /* C: the default */
-	size_t page_size;	  /* C */
-	enum gmp_phase phase;	  /* written under gate */
+	struct gmp_opts opts;		   /* C: with the defaults filled in */
+	unsigned int stack_order;	   /* C: the default */
+	size_t page_size;		   /* C */
+	enum gmp_phase phase;		   /* written under gate */
+	uint32_t seconds; /* a coarse clock, for ages; an M sets it whenever it wakes */
+	struct gmp_m *ms; /* under gate */
 	struct gmp_work work;
 
 	/* For those without a P. */
@@ -212,6 +212,22 @@ static inline void gmp_g_move(struct gmp_g *g, uint32_t from, uint32_t to)
 		gmp_g_corrupt(g, from);
 }
 
+/* Who started a goroutine and when, in the one word that a G has to spare until it runs. */
+static inline uint64_t gmp_origin(const void *pc)
+{
+	return (uintptr_t)pc << 16 | (uint16_t)gmp_load(&gmp_rt.seconds);
+}
+
+static inline const void *gmp_origin_pc(uint64_t origin)
+{
+	return (const void *)(uintptr_t)(origin >> 16);
+}
+
+static inline uint32_t gmp_origin_age(uint64_t origin, uint32_t now)
+{
+	return (uint16_t)(now - origin);
+}
+
 /* config.c */
 int gmp_config_load(struct gmp_opts *opts, const struct gmp_opts *given);
 int gmp_config_word(const char *variable, char *word, size_t size);
@@ -220,10 +236,12 @@ int gmp_config_word(const char *variable, char *word, size_t size);
 int gmp_visit(void);
 void gmp_unvisit(void);
 void gmp_check_finished(void);
+uint64_t gmp_live_count(void);
+uint32_t gmp_seconds_update(void);
 
 /* sched.c */
 int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scope,
-		struct gmp_task *task);
+		struct gmp_task *task, const void *creator);
 struct gmp_m *gmp_g_suspend(struct gmp_m *m);
 void gmp_g_resume(struct gmp_m *m, struct gmp_g *g);
 void gmp_m_run(struct gmp_m *m, struct gmp_g *g);
@@ -235,6 +253,11 @@ void gmp_m_take_turn(struct gmp_m *m, bool preempted);
 /* thread.c */
 int gmp_threads_start(void);
 void gmp_threads_stop(void);
+unsigned int gmp_threads_count(void);
+
+/* stats.c */
+int gmp_stats_start(void);
+int64_t gmp_schedtrace(void);
 
 /* signal.c */
 void gmp_signals_start(void);
@@ -245,6 +268,7 @@ void gmp_on_preempt(int sig, siginfo_t *info, void *context);
 void gmp_task_finish(struct gmp_g *g);
 void gmp_task_describe(const struct gmp_g *g, struct gmp_info *info);
 const char *gmp_task_name(const struct gmp_g *g);
+void *gmp_task_fn(const struct gmp_g *g);
 void gmp_scope_get(struct gmp_scope *scope);
 
 /* io/sets.c */
@@ -252,7 +276,6 @@ void gmp_poller_run(struct gmp_m *m, struct gmp_p *p); /* @p need not be @m's */
 void gmp_poller_stop(void); /* no goroutine is left, or this is a forked child */
 
 /* dump.c */
-void gmp_dump(FILE *out);
 void gmp_quote(char out[4 * GMP_NAME_MAX + 4], const char *name);
 
 #pragma GCC visibility pop

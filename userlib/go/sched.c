@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "arch/context.h"
+#include "go/observe.h"
 #include "go/pool.h"
 
 #define ID_BATCH 256
@@ -63,12 +64,29 @@ static __always_inline struct gmp_g *pick(struct gmp_p *p)
 	return gmp_g_of(gmp_work_get(&gmp_rt.work, p->shared));
 }
 
+/* Makes @g, or nothing, the M's current G. */
 static __always_inline void begin(struct gmp_m *m, struct gmp_p *p, struct gmp_g *g)
 {
-	gmp_g_move(g, GMP_G_RUNNABLE, GMP_G_RUNNING);
 	m->curg = g;
-	if (likely(p))
+	if (likely(g && p))
 		gmp_count(&p->shared->switches, 1);
+	barrier(); /* the G is marked running before we look: see gmp_inspect_begin() */
+	if (unlikely(gmp_observed() || (g && g->probe)))
+		gmp_observe_switch(m, p, g);
+}
+
+/* Gives @g its stack, and returns the argument that was kept in its place. */
+static __always_inline void *house(struct gmp_g *g, struct gmp_stack *stack)
+{
+	uint32_t now = gmp_load(&gmp_rt.seconds);
+	void *arg = g->arg;
+
+	stack->origin = g->origin;
+	stack->born = now - gmp_origin_age(g->origin, now);
+	g->stack = stack;
+	barrier(); /* for gmp_each() */
+	g->started = true;
+	return arg;
 }
 
 /* Runs @next, or the M's own context if that is NULL. Returns on whichever M resumes *@save. */
@@ -77,16 +95,17 @@ static __always_inline struct gmp_m *switch_to(struct gmp_m *m, struct gmp_p *p,
 {
 	gmp_chaos();
 	if (unlikely(!next)) {
-		m->curg = NULL;
+		begin(m, p, NULL);
 		return gmp_ctx_switch(save, m->g0, m);
 	}
+	gmp_g_move(next, GMP_G_RUNNABLE, GMP_G_RUNNING);
 	if (likely(next->started)) {
 		begin(m, p, next);
 		return gmp_ctx_switch(save, next->sp, m);
 	}
-	next->sp = gmp_stack_alloc(p, next->order);
+	m->arg = house(next, gmp_stack_alloc(p, next->order));
 	begin(m, p, next);
-	return gmp_ctx_start(save, next->sp, m, g_main);
+	return gmp_ctx_start(save, next->stack, m, g_main);
 }
 
 static __always_inline void requeue(struct gmp_p *p, struct gmp_g *g)
@@ -94,10 +113,12 @@ static __always_inline void requeue(struct gmp_p *p, struct gmp_g *g)
 	if (unlikely(!p)) {
 		gmp_g_move(g, GMP_G_RUNNING, GMP_G_SYSCALL); /* as we now learn that it was */
 		gmp_g_move(g, GMP_G_SYSCALL, GMP_G_RUNNABLE);
+		gmp_observe_ready(p, g);
 		queue_global(g);
 		return;
 	}
 	gmp_g_move(g, GMP_G_RUNNING, GMP_G_RUNNABLE);
+	gmp_observe_ready(p, g);
 	gmp_work_put(&gmp_rt.work, p->shared, gmp_runq_entry(&g->link, false));
 	/* No fence: this P has no more Gs than before, and the next yield looks again. */
 	if (unlikely(gmp_wants_p(gmp_rt.work.shared)) && gmp_runq_len(&p->shared->runq) > 1)
@@ -107,6 +128,8 @@ static __always_inline void requeue(struct gmp_p *p, struct gmp_g *g)
 static __always_inline void arrive(struct gmp_m *m)
 {
 	gmp_chaos();
+	if (unlikely(m->fiber))
+		gmp_sanitize_arrive(m);
 	if (m->left == GMP_LEFT_WAITING)
 		gmp_g_move(m->left_g, GMP_G_RUNNING, GMP_G_WAITING);
 	else if (m->left == GMP_LEFT_YIELDING)
@@ -151,7 +174,7 @@ static inline void g_retire(struct gmp_p *p, struct gmp_g *g)
 	gmp_g_move(g, GMP_G_RUNNING, GMP_G_DEAD);
 	gmp_g_move(g, GMP_G_DEAD, GMP_G_IDLE);
 	gmp_g_free(p, g);
-	/* Pairs with all_finished(), which must then see the start of this G and its children. */
+	/* Pairs with gmp_live_count(), which must then see the start of this G and its children. */
 	if (likely(p))
 		gmp_store_release(&p->shared->completed, p->shared->completed + 1);
 	else
@@ -162,16 +185,12 @@ static inline void g_retire(struct gmp_p *p, struct gmp_g *g)
 static void g_main(struct gmp_m *m)
 {
 	struct gmp_g *g = m->curg;
-	struct gmp_stack *stack = g->sp;
+	struct gmp_stack *stack = g->stack;
+	void *arg = m->arg, *unused;
 	struct gmp_p *p;
-	void *unused;
 
 	arrive(m);
 	for (;;) {
-		void *arg = g->arg;
-
-		g->stack = stack;
-		g->started = true;
 		gmp_ctx_reset_fp();
 		gmp_leave(m);
 
@@ -185,13 +204,16 @@ static void g_main(struct gmp_m *m)
 		if (unlikely(!m))
 			exit(0); /* the only thread of a forked child has ended */
 		p = gmp_p_of(m);
+		gmp_hb_release(&gmp_rt);
 		g_retire(p, g);
+		m->left = GMP_LEFT_DEAD;
 		g = likely(!m->locked) ? pick(p) : NULL;
-		if (!g || g->started || g->order != stack->order)
+		if (!g || g->started || g->order != stack->order || unlikely(m->fiber))
 			break;
+		gmp_g_move(g, GMP_G_RUNNABLE, GMP_G_RUNNING);
+		arg = house(g, stack);
 		begin(m, p, g);
 	}
-	m->left = GMP_LEFT_DEAD;
 	m->left_stack = stack;
 	switch_to(m, p, &unused, g);
 	__builtin_unreachable();
@@ -210,7 +232,7 @@ static inline uint64_t new_id(struct gmp_p *p)
 
 static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *arg,
 				   unsigned int order, struct gmp_scope *scope,
-				   struct gmp_task *task)
+				   struct gmp_task *task, const void *creator)
 {
 	struct gmp_p *p = gmp_p_of(m);
 	struct gmp_g *g = gmp_g_alloc(p, order);
@@ -220,14 +242,17 @@ static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *ar
 		return -ENOMEM;
 	if (unlikely(scope))
 		gmp_scope_get(scope);
+	g->started = false;
+	g->forking = m;
+	g->origin = gmp_origin(creator);
 	g->fn = fn;
 	g->arg = arg;
 	g->id = new_id(p);
 	g->scope = scope;
 	gmp_store_release(&g->task, task);
-	g->started = false;
-	g->forking = m;
+	gmp_hb_release(&g->fn);
 	gmp_g_move(g, GMP_G_IDLE, GMP_G_RUNNABLE);
+	gmp_observe_ready(p, g);
 
 	if (unlikely(!p)) {
 		gmp_add64(&gmp_rt.started, 1);
@@ -248,15 +273,17 @@ static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *ar
 
 /* From outside the runtime. A negative @order is the default. @task's reference is the G's. */
 int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scope,
-		struct gmp_task *task)
+		struct gmp_task *task, const void *creator)
 {
 	struct gmp_m *m = gmp_enter();
 	int err = m ? 0 : gmp_visit();
 
 	if (err)
 		return err;
-	err = g_start(m, fn, arg, order < 0 ? gmp_rt.stack_order : (unsigned int)order, scope,
-		      task);
+	if (!m)
+		gmp_seconds_update();
+	err = g_start(m, fn, arg, order < 0 ? gmp_rt.stack_order : (unsigned int)order, scope, task,
+		      creator);
 	if (!m)
 		gmp_unvisit();
 	gmp_leave(m);
@@ -272,8 +299,9 @@ int gmp_go(void (*fn)(void *), void *arg)
 		return -EINVAL;
 	m = gmp_enter();
 	if (unlikely(!m))
-		return gmp_g_start(fn, arg, -1, NULL, NULL);
-	err = g_start(m, fn, arg, gmp_rt.stack_order, m->curg->scope, NULL);
+		return gmp_g_start(fn, arg, -1, NULL, NULL, __builtin_return_address(0));
+	err = g_start(m, fn, arg, gmp_rt.stack_order, m->curg->scope, NULL,
+		      __builtin_return_address(0));
 	gmp_leave(m);
 	return err;
 }
@@ -295,6 +323,7 @@ void gmp_g_resume(struct gmp_m *m, struct gmp_g *g)
 	/* Waiting out its last few instructions spares every suspend an atomic operation. */
 	while (unlikely(!gmp_g_try_move(g, GMP_G_WAITING, GMP_G_RUNNABLE)))
 		gmp_backoff(&round);
+	gmp_observe_ready(p, g);
 
 	if (likely(p)) {
 		queue_next(p, gmp_runq_entry(&g->link, false));

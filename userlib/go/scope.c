@@ -40,11 +40,7 @@ struct gmp_scope *gmp_scope_new(void)
 	m = gmp_enter();
 	gmp_lock(&scope->root->tree_lock);
 	scope->cancelled = parent->cancelled;
-	scope->next = parent->child;
-	scope->prevp = &parent->child;
-	if (scope->next)
-		scope->next->prevp = &scope->next;
-	parent->child = scope;
+	gmp_chain_add(&parent->child, scope);
 	gmp_unlock(&scope->root->tree_lock);
 	gmp_leave(m);
 	return scope;
@@ -59,16 +55,14 @@ void gmp_scope_free(struct gmp_scope *scope)
 {
 	if (gmp_forked(gmp_this_m))
 		return;
-	while (scope && gmp_add64(&scope->refs, -1) == 1) {
+	while (scope && gmp_unref(&scope->refs)) {
 		struct gmp_scope *parent = scope->parent;
 
 		if (parent) {
 			struct gmp_m *m = gmp_enter();
 
 			gmp_lock(&scope->root->tree_lock);
-			*scope->prevp = scope->next;
-			if (scope->next)
-				scope->next->prevp = scope->prevp;
+			gmp_chain_remove(scope);
 			gmp_unlock(&scope->root->tree_lock);
 			gmp_leave(m);
 		}
@@ -99,6 +93,7 @@ int gmp_scope_cancel(struct gmp_scope *top)
 	for (struct gmp_scope *scope = top; scope;) {
 		bool descend = !scope->cancelled && scope->child;
 
+		gmp_hb_release(scope);
 		gmp_lock(&scope->lock);
 		gmp_store(&scope->cancelled, true);
 		gmp_waitq_claim_all(&scope->waits, -ECANCELED, &wake);
@@ -117,7 +112,10 @@ int gmp_cancelled(void)
 
 	if (gmp_forked(gmp_this_m))
 		return -ECHILD;
-	return g && g->scope && gmp_load(&g->scope->cancelled) ? -ECANCELED : 0;
+	if (!g || !g->scope || !gmp_load(&g->scope->cancelled))
+		return 0;
+	gmp_hb_acquire(g->scope);
+	return -ECANCELED;
 }
 
 bool gmp_scope_watch(struct gmp_waiter *w, struct gmp_waiting *place)
@@ -129,6 +127,8 @@ bool gmp_scope_watch(struct gmp_waiter *w, struct gmp_waiting *place)
 	live = !scope->cancelled;
 	if (live)
 		gmp_waitq_add(&scope->waits, place, w);
+	else
+		gmp_hb_acquire(scope);
 	gmp_unlock(&scope->lock);
 	return live;
 }

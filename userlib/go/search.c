@@ -5,10 +5,17 @@
  */
 #include <sched.h>
 
+#include "go/observe.h"
 #include "go/pool.h"
 
 /* About what parking and being woken cost: spinning for longer cannot pay. */
 #define SPIN_NS (30 * NSEC_PER_USEC)
+
+/*
+ * A thief that keeps pace with a producer takes a few Gs at a time, and slows it
+ * with a cache miss for each. So leave this long between one steal and the next.
+ */
+#define STEAL_GAP_NS (8 * NSEC_PER_USEC)
 
 /* Readies, on @m's P, the Gs whose timers and descriptors belong to @p. */
 static void run_events(struct gmp_m *m, struct gmp_p *p)
@@ -37,25 +44,28 @@ static struct gmp_link *search(struct gmp_m *m, struct gmp_p *p)
 {
 	struct gmp_work *work = &gmp_rt.work;
 	struct gmp_link *g;
-	int64_t until;
+	int64_t now, until;
 
 	g = poll_own(m, p);
 	if (g || !gmp_spin_begin(work, m->shared))
 		return g;
-	for (until = 0;; gmp_relax()) {
-		g = gmp_work_steal(work, p->shared);
+	now = gmp_now();
+	for (until = now + SPIN_NS;; now = gmp_now()) {
+		if (now - p->last_steal >= STEAL_GAP_NS)
+			g = gmp_work_steal(work, p->shared);
+		if (g) {
+			p->last_steal = now;
+			gmp_observe_steal(p);
+		}
 		for (unsigned int i = 0; !g && i < work->nr_procs; i++) {
 			run_events(m, &gmp_procs[(p->id + i) % work->nr_procs]);
 			g = gmp_work_get(work, p->shared);
 		}
 		g = g ?: poll_own(m, p);
 		/* With one P, or threads queueing for ours, nothing is worth waiting for. */
-		if (g || work->nr_procs == 1 || gmp_load(&work->shared->nr_ready))
+		if (g || now > until || work->nr_procs == 1 || gmp_load(&work->shared->nr_ready))
 			return g;
-		if (!until)
-			until = gmp_now() + SPIN_NS;
-		else if (gmp_now() > until)
-			return NULL;
+		gmp_relax();
 	}
 }
 
@@ -69,6 +79,7 @@ static struct gmp_link *find(struct gmp_m *m, struct gmp_p *p, bool new_turn)
 		if (!new_turn && gmp_load(&work->shared->nr_ready))
 			return NULL;
 		gmp_and32(&p->shared->events, ~GMP_EV_SLICE);
+		gmp_seconds_update();
 		gmp_work_end_slice(work, p->shared);
 		g = gmp_runq_get_next(&p->shared->runq);
 	}
@@ -84,6 +95,7 @@ static void follow_p(struct gmp_m *m)
 	if (!p)
 		return;
 	m->last_p = p;
+	gmp_seconds_update();
 	if (gmp_rt.opts.flags & GMP_PIN_THREADS && m->pinned != p->cpu) {
 		CPU_ZERO(&cpus);
 		CPU_SET(p->cpu, &cpus);

@@ -47,7 +47,7 @@ static struct gmp_task *task_new(void)
 
 void gmp_task_release(struct gmp_task *task)
 {
-	if (task && gmp_add64(&task->refs, -1) == 1)
+	if (task && gmp_unref(&task->refs))
 		free(task);
 }
 
@@ -76,11 +76,15 @@ struct gmp_task *gmp_self(void)
 /* Cuts a long name between UTF-8 characters. */
 static void name_copy(char *to, const char *name)
 {
-	size_t len = strnlen(name, GMP_NAME_MAX - 1);
+	size_t len = 0;
 
+	/* Not by the C library, where TSan would see accesses but not the lock around them. */
+	while (len < GMP_NAME_MAX - 1 && gmp_load(&name[len]))
+		len++;
 	while (len && (name[len] & 0xc0) == 0x80)
 		len--;
-	memmove(to, name, len);
+	for (size_t i = 0; i < len; i++)
+		gmp_store(&to[i], name[i]);
 	to[len] = '\0';
 }
 
@@ -122,7 +126,7 @@ int gmp_spawn(struct gmp_task **handle, void *(*fn)(void *), void *arg, const st
 		*handle = task;
 	}
 	err = gmp_g_start(task_main, arg, a.stack_size ? gmp_stack_order(a.stack_size) : -1,
-			  a.scope ?: inherited, task);
+			  a.scope ?: inherited, task, __builtin_return_address(0));
 	if (err) {
 		free(task);
 		if (handle)
@@ -160,6 +164,7 @@ void gmp_task_finish(struct gmp_g *g)
 	gmp_store(&g->task, NULL);
 	gmp_unlock(&names_lock);
 
+	gmp_hb_release(&task->ended);
 	gmp_lock(&task->lock);
 	task->ended = true;
 	gmp_waitq_claim_all(&task->joiners, 0, &wake);
@@ -189,6 +194,8 @@ int gmp_join(struct gmp_task *task, void **result, int64_t deadline)
 		err = gmp_waitq_wait(&m, &task->joiners, &task->lock, deadline,
 				     GMP_WAIT_CANCELLABLE, GMP_WHY_JOIN);
 	gmp_leave(m);
+	if (!err)
+		gmp_hb_acquire(&task->ended);
 	if (!err && result)
 		*result = task->result;
 	return err;
@@ -206,6 +213,7 @@ int gmp_park(int64_t deadline)
 	gmp_lock(&task->lock);
 	if (task->permit) {
 		task->permit = false;
+		gmp_hb_acquire(&task->permit);
 		gmp_unlock(&task->lock);
 	} else {
 		err = gmp_waitq_wait(&m, &task->parked, &task->lock, deadline, GMP_WAIT_CANCELLABLE,
@@ -225,6 +233,7 @@ int gmp_ready(struct gmp_task *task)
 	m = gmp_enter();
 	if (gmp_forked(m))
 		return -ECHILD;
+	gmp_hb_release(&task->permit);
 	gmp_lock(&task->lock);
 	parked = gmp_waitq_claim(&task->parked, 0);
 	task->permit = !parked;
@@ -262,6 +271,14 @@ const char *gmp_name(void)
 	return gmp_task_name(gmp_current());
 }
 
+/* What the program asked to run. For @g's own thread, or under names_lock. */
+void *gmp_task_fn(const struct gmp_g *g)
+{
+	const struct gmp_task *task = gmp_load_acquire(&g->task);
+
+	return task && task->fn ? (void *)task->fn : (void *)gmp_load(&g->fn);
+}
+
 /* Fills in the name and function of any G. */
 void gmp_task_describe(const struct gmp_g *g, struct gmp_info *info)
 {
@@ -271,7 +288,7 @@ void gmp_task_describe(const struct gmp_g *g, struct gmp_info *info)
 	gmp_lock(&names_lock);
 	task = gmp_load_acquire(&g->task);
 	name_copy(info->name, task ? task->name : "");
-	info->fn = task && task->fn ? (void (*)(void *))(void *)task->fn : gmp_load(&g->fn);
+	info->fn = gmp_task_fn(g);
 	gmp_unlock(&names_lock);
 	gmp_leave(m);
 }

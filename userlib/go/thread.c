@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "go/observe.h"
 #include "go/pool.h"
 
 /* An M's own stack only searches for Gs, and runs thread-local destructors at the end. */
@@ -38,7 +39,7 @@ static struct {
 	bool warned;
 } threads;
 
-static int m_attach(struct gmp_m *m, char *slot)
+static int m_attach(struct gmp_m *m, char *slot, stack_t *old_signal_stack)
 {
 	size_t guard = gmp_stack_guard(gmp_rt.page_size);
 	stack_t signal_stack = { .ss_sp = slot + guard, .ss_size = SIGNAL_STACK_SIZE };
@@ -46,7 +47,7 @@ static int m_attach(struct gmp_m *m, char *slot)
 
 	if (gmp_rt.backend->guard && gmp_rt.backend->guard(slot, guard))
 		return -ENOMEM;
-	if (sigaltstack(&signal_stack, NULL))
+	if (sigaltstack(&signal_stack, old_signal_stack))
 		return -errno;
 	id = gmp_rt.backend->attach(m);
 	if (id < 0)
@@ -69,26 +70,42 @@ static void join_last_exited(pthread_t successor)
 		pthread_join(last, NULL);
 }
 
+static void m_serve(struct gmp_m *m)
+{
+	m->tid = gettid();
+	m->exceptions = __cxa_get_globals ? __cxa_get_globals() : NULL;
+	if (gmp_observed() & GMP_OBSERVE_SANITIZE)
+		gmp_sanitize_thread(m);
+	pthread_setspecific(threads.exit_guard, m);
+	gmp_lock(&gmp_rt.gate);
+	gmp_chain_add(&gmp_rt.ms, m);
+	gmp_unlock(&gmp_rt.gate);
+
+	gmp_m_schedule(m);
+
+	gmp_lock(&gmp_rt.gate);
+	gmp_chain_remove(m);
+	gmp_unlock(&gmp_rt.gate);
+	pthread_setspecific(threads.exit_guard, NULL);
+	gmp_this_m = NULL;
+	barrier();
+	gmp_rt.backend->detach(m);
+}
+
 static void *m_main(void *unused)
 {
 	struct gmp_m m = { .errno_at = __errno_location(), .last_p = gmp_procs, .pinned = -1 };
 	unsigned int order = (unsigned int)gmp_stack_order(SIGNAL_STACK_SIZE);
 	char *slot = gmp_rt.backend->map_stacks(order, gmp_slot_size(order));
-	int err = slot ? m_attach(&m, slot) : -ENOMEM;
+	stack_t signal_stack = { .ss_flags = SS_DISABLE };
+	int err = slot ? m_attach(&m, slot, &signal_stack) : -ENOMEM;
 
-	m.exceptions = __cxa_get_globals ? __cxa_get_globals() : NULL;
 	threads.birth_error = err;
 	sem_post(&threads.born);
-	if (!err) {
-		pthread_setspecific(threads.exit_guard, &m);
-		gmp_m_schedule(&m);
-		pthread_setspecific(threads.exit_guard, NULL);
-		gmp_this_m = NULL;
-		barrier();
-		gmp_rt.backend->detach(&m);
-	}
+	if (!err)
+		m_serve(&m);
 	if (slot) {
-		sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
+		sigaltstack(&signal_stack, NULL);
 		munmap(slot, gmp_slot_size(order));
 	}
 	join_last_exited(pthread_self());
@@ -112,6 +129,11 @@ static int m_create(void)
 	while (sem_wait(&threads.born))
 		; /* a signal */
 	return threads.birth_error;
+}
+
+unsigned int gmp_threads_count(void)
+{
+	return gmp_load(&threads.nr_ms);
 }
 
 static void warn_at_cap(int err)
@@ -145,11 +167,11 @@ static void *keeper_main(void *unused)
 	bool failed = false;
 
 	while (!gmp_load(&threads.quit)) {
-		int64_t deadline = gmp_pools_trim();
+		int64_t deadline = gmp_earlier(gmp_pools_trim(), gmp_schedtrace());
 		bool wanted;
 
-		if (failed && deadline > gmp_after(RETRY_NS))
-			deadline = gmp_after(RETRY_NS);
+		if (failed)
+			deadline = gmp_earlier(deadline, gmp_after(RETRY_NS));
 		wanted = gmp_rt.backend->keep(deadline, failed);
 		failed = wanted && gmp_chaos_fail();
 		if (wanted && !failed) {

@@ -81,6 +81,7 @@ static inline __attribute__((__warn_unused_result__)) struct gmp_m *gmp_wait(str
 	if (likely(m))
 		gmp_store(&m->curg->reason, reason);
 	m = likely(w->g && !w->contested) ? gmp_g_suspend(m) : gmp_wait_slow(m, w);
+	gmp_hb_acquire(w);
 	if (likely(m))
 		gmp_store(&m->curg->reason, GMP_WHY_NONE);
 	return m;
@@ -88,6 +89,7 @@ static inline __attribute__((__warn_unused_result__)) struct gmp_m *gmp_wait(str
 
 static inline void gmp_wake(struct gmp_m *m, struct gmp_waiter *w)
 {
+	gmp_hb_release(w);
 	if (likely(w->g))
 		gmp_g_resume(m, w->g);
 	else

@@ -12,6 +12,7 @@
 #define GMPUSER_H
 
 #include <gmpuser/chan.h>
+#include <gmpuser/debug.h>
 #include <gmpuser/go.h>
 #include <gmpuser/io.h>
 #include <gmpuser/sync.h>

@@ -87,6 +87,24 @@ func gmp_ctx_start
 	brk 0
 endfunc gmp_ctx_start
 
+.macro describe_pair a, b, at
+	.cfi_rel_offset \a, \at
+	.cfi_rel_offset \b, \at + 8
+.endm
+
+func gmp_ctx_backtrace
+	stp x19, x30, [sp, -16]!
+	mov x19, x2
+	.cfi_def_cfa x19, CONTEXT_SIZE
+	each_pair describe_pair
+	blr x3
+	.globl gmp_ctx_backtrace_return
+	.hidden gmp_ctx_backtrace_return
+gmp_ctx_backtrace_return:
+	ldp x19, x30, [sp], 16
+	ret
+endfunc gmp_ctx_backtrace
+
 func gmp_ctx_reset_fp
 	mrs x9, fpcr
 	cbz x9, 1f

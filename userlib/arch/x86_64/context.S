@@ -78,6 +78,24 @@ func gmp_ctx_start
 	ud2
 endfunc gmp_ctx_start
 
+func gmp_ctx_backtrace
+	pushq %rbx
+	movq %rdx, %rbx
+	.cfi_def_cfa %rbx, 64
+	.set at, -16
+	.irp reg, rbp, rbx, r12, r13, r14, r15
+	.cfi_offset %\reg, at
+	.set at, at - 8
+	.endr
+	call *%rcx
+	.globl gmp_ctx_backtrace_return
+	.hidden gmp_ctx_backtrace_return
+gmp_ctx_backtrace_return:
+	popq %rbx
+	.cfi_def_cfa %rsp, 8
+	ret
+endfunc gmp_ctx_backtrace
+
 func gmp_ctx_reset_fp
 	stmxcsr -8(%rsp)
 	fnstcw -4(%rsp)

@@ -26,6 +26,10 @@ static struct gmp_em_m *record_of(const struct gmp_m *m)
 
 static void p_move(struct gmp_em_p *p, uint32_t from, uint32_t to)
 {
+	if (from == GMP_P_RUNNING)
+		gmp_p_busy_end(gmp_em_shared(p), (uint64_t)gmp_now());
+	else if (to == GMP_P_RUNNING)
+		gmp_store(&gmp_em_shared(p)->busy_since, gmp_now());
 	gmp_state_move(GMP_P_GRAPH, &gmp_em_shared(p)->status, from, to, GMP_MOVE_CONTENDED,
 		       &gmp_em.shared->refused);
 	gmp_store(&gmp_em_shared(p)->brisk, 0);
@@ -66,6 +70,7 @@ bool gmp_em_retake(struct gmp_em_p *p)
 		return false;
 	}
 	m_release(p->m);
+	gmp_count(&gmp_em_shared(p)->handoffs, 1);
 	return true;
 }
 
@@ -76,20 +81,14 @@ bool gmp_em_wants_m(void)
 
 static void spare_add(struct gmp_em_m *em)
 {
-	em->next = gmp_em.spares;
-	em->prevp = &gmp_em.spares;
-	if (em->next)
-		em->next->prevp = &em->next;
-	gmp_em.spares = em;
+	gmp_chain_add(&gmp_em.spares, em);
 	gmp_em.nr_spares++;
 	gmp_store(&em->parked, 1);
 }
 
 static void spare_remove(struct gmp_em_m *em)
 {
-	*em->prevp = em->next;
-	if (em->next)
-		em->next->prevp = em->prevp;
+	gmp_chain_remove(em);
 	gmp_em.nr_spares--;
 	gmp_store_release(&em->parked, 0);
 }

@@ -179,11 +179,11 @@ static int64_t run_due(struct gmp_em_p **near)
 			gmp_or32(&gmp_em_shared(p)->events, GMP_EV_TIMER);
 			*near = p;
 		}
-		next = p->deadline < next ? p->deadline : next;
+		next = gmp_earlier(next, p->deadline);
 	}
 	if (gmp_em.next_look <= now)
 		look(now);
-	return gmp_em.next_look < next ? gmp_em.next_look : next;
+	return gmp_earlier(next, gmp_em.next_look);
 }
 
 bool gmp_monitor_keep(int64_t deadline, bool failed)

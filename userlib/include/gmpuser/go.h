@@ -136,16 +136,6 @@ struct gmp_key {
 int gmp_local_set(const struct gmp_key *key, void *value);
 void *gmp_local_get(const struct gmp_key *key);
 
-struct gmp_info {
-	uint64_t id;
-	const char *state; /* "runnable", "running", or what it waits for */
-	void (*fn)(void *arg);
-	char name[GMP_NAME_MAX];
-};
-
-/* Calls @visit for each goroutine, stopping none of them. Returns how many there were. */
-long gmp_each(void (*visit)(const struct gmp_info *info, void *arg), void *arg);
-
 #ifdef __cplusplus
 }
 #endif
