@@ -39,7 +39,7 @@ help:
 	@echo 'all (modules, lib, tools), examples    [KVER=release | KDIR=tree] [O=build]'
 	@echo 'install, uninstall                     [DESTDIR=] [PREFIX=/usr/local]'
 	@echo 'demo                                   hash a real tree in a guest'
-	@echo "test, test-debug                       [KERNELS=6.12] [CPUS=2] [TESTS='ring/*']"
+	@echo "test, test-native, test-debug          [KERNELS=6.12] [CPUS=2] [TESTS='ring/*']"
 	@echo "bench, bench-native                    [BENCH='nop read'] [QUICK=1]"
 	@echo 'lint, format, clean'
 

@@ -14,8 +14,9 @@ ldconfig = $(call live,if [ "$$(id -u)" = 0 ]; then ldconfig; fi)
 .PHONY: install install-modules install-user uninstall
 install: install-modules install-user
 
+# A kernel without cpufreq gets no governor.
 install-modules: modules
-	install -D -m 644 -t $(moddir) $(addprefix $(kout)/,$(modules))
+	install -D -m 644 -t $(moddir) $$(ls $(addprefix $(kout)/,$(modules)) 2>/dev/null)
 	install -D -m 644 -t $(DESTDIR)$(UDEVDIR) scripts/$(udev_rule)
 	$(call live,groupadd --system --force gmpsched)
 	$(call live,depmod $(krelease))

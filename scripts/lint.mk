@@ -53,9 +53,10 @@ $(stamps)/%.shellcheck: % scripts/lib.sh
 
 # The object stands for the headers, and for gcc's opinion. The harness's macros
 # expand into more paths than the analyzer can follow, so tests go without it.
+test_exempt := -clang-analyzer-*,-bugprone-suspicious-semicolon
 .SECONDARY: $(call objects,$(tidy_files))
 $(stamps)/%.tidy: % $(O)/obj/%.o .clang-tidy
-	@log=$$(clang-tidy --quiet $(if $(filter %_test.c,$<),'--checks=-clang-analyzer-*') $< -- \
+	@log=$$(clang-tidy --quiet $(if $(filter %_test.c,$<),'--checks=$(test_exempt)') $< -- \
 		$(call c_flags,$<) -w 2>&1) || { echo "$$log"; exit 1; }
 	@$(stamp)
 

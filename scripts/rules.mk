@@ -32,12 +32,13 @@ local = $(foreach key,$(sort $(firstword $(subst /, ,$(2))) $(patsubst %/,%,$(di
 flag_files := $(call find,userlib tools examples selftests bench,flags.mk)
 include $(flag_files)
 
-common_flags = -D_GNU_SOURCE -Iuapi -Iuserlib/include -pthread -Wall -Wextra $(WERROR) $(CPPFLAGS)
+common_flags = -D_GNU_SOURCE -Iuapi -Iuserlib/include -pthread -fstack-clash-protection \
+	-Wall -Wextra -Wno-unused-parameter $(WERROR) $(CPPFLAGS)
 c_flags = -std=gnu11 $(common_flags) $(CFLAGS) $(call local,cflags,$(1))
 cxx_flags = -std=gnu++17 $(common_flags) $(CXXFLAGS) $(call local,cflags,$(1))
 
 # Rewritten only when the compiler or its flags change, which rebuilds everything.
-settings := $(CC) $(CXX) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS)
+settings := $(CC) $(CXX) $(common_flags) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS)
 ifneq ($(settings),$(file <$(O)/settings))
 .PHONY: $(O)/settings
 endif

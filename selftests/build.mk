@@ -5,7 +5,7 @@
 # NAME_test-chaos, against the library that injects delays and faults.
 # AREA/NAME_test.sh is a shell test that prints TAP.
 
-KERNELS ?= 6.1 6.12
+KERNELS ?= 6.1 6.12 6.1-embedded native
 CPUS ?= 1 2 4
 TESTS ?= *
 
@@ -30,7 +30,7 @@ cflags-selftests += -isystem $(O)/kselftest -Iselftests -Iselftests/lib -Iuserli
 selftest_files := $(wildcard selftests/*/*.c selftests/*/*.cc)
 $(call objects,$(selftest_files)) $(call objects,$(selftest_files),chaos): | $(harness)
 
-.PHONY: selftests list-tests test test-debug
+.PHONY: selftests list-tests test test-native test-debug
 selftests: $(test_programs)
 
 list-tests:
@@ -39,6 +39,9 @@ list-tests:
 
 test:
 	@scripts/test --kernels '$(KERNELS)' --cpus '$(CPUS)' --tests '$(TESTS)'
+
+test-native:
+	@scripts/test --kernels native --cpus 1 --tests '$(TESTS)'
 
 test-debug:
 	@scripts/test --kernels debug --tests '$(TESTS)' \

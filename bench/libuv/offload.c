@@ -12,7 +12,7 @@ static int fd;
 
 static void start(long slot);
 
-static void nothing(uv_work_t *work __attribute__((unused)))
+static void nothing(uv_work_t *work)
 {
 }
 

@@ -13,7 +13,7 @@ static void run(void)
 	go_and_wait(task, BLOCKMIX_TASKS);
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	bench_throughput(run, BLOCKMIX_TASKS * BLOCKMIX_STEPS);
 }

@@ -35,7 +35,7 @@ static void run(void)
 	gmp_wg_wait(&wg);
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	for (int i = 0; i < ECHO_CONNECTIONS; i++) {
 		bench_tcp_pair(&clients[i], &servers[i]);

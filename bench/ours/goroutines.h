@@ -7,8 +7,6 @@
 
 #include "bench.h"
 
-#define UNUSED __attribute__((unused))
-
 static void start(void *arg);
 
 static inline void go(void (*fn)(void *), void *arg)

@@ -4,7 +4,7 @@
 
 static struct gmp_chan *readied, *delays;
 
-static void partner(void *arg UNUSED)
+static void partner(void *arg)
 {
 	long then;
 
@@ -25,7 +25,7 @@ static int64_t sample(void)
 	return delay;
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	readied = chan_of_long(1);
 	delays = chan_of_long(1);

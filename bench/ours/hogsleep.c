@@ -6,7 +6,7 @@
 
 static atomic_bool stop;
 
-static void hog(void *arg UNUSED)
+static void hog(void *arg)
 {
 	while (!atomic_load(&stop))
 		;
@@ -20,7 +20,7 @@ static int64_t sample(void)
 	return bench_now() - due;
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	for (int i = BUSY_PER_CPU * bench_cpus(); i; i--)
 		go(hog, NULL);

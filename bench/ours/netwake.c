@@ -8,7 +8,7 @@
 static atomic_bool stop;
 static int64_t began;
 
-static void yielder(void *arg UNUSED)
+static void yielder(void *arg)
 {
 	while (!atomic_load(&stop))
 		gmp_yield();
@@ -25,7 +25,7 @@ static int64_t sample(void)
 	return bench_now() - sent;
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	for (int i = BUSY_PER_CPU * bench_cpus(); i; i--)
 		go(yielder, NULL);

@@ -12,7 +12,7 @@ static void task(void *started)
 	gmp_chan_recv(gate, &nothing);
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	long before = bench_resident_bytes();
 

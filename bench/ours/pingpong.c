@@ -4,7 +4,7 @@
 
 static struct gmp_chan *ping, *pong;
 
-static void partner(void *arg UNUSED)
+static void partner(void *arg)
 {
 	long n;
 
@@ -20,7 +20,7 @@ static void run(void)
 	}
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	ping = chan_of_long(0);
 	pong = chan_of_long(0);

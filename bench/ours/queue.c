@@ -4,7 +4,7 @@
 
 static struct gmp_chan *queue;
 
-static void sender(void *arg UNUSED)
+static void sender(void *arg)
 {
 	for (long i = 0; i < QUEUE_ITEMS; i++)
 		gmp_chan_send(queue, &i);
@@ -24,7 +24,7 @@ static void run(void)
 	go_and_wait(receiver, QUEUE_PAIRS);
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	queue = chan_of_long(QUEUE_CAPACITY);
 	bench_throughput(run, QUEUE_PAIRS * QUEUE_ITEMS);

@@ -18,7 +18,7 @@ static void queue(struct gmp_ring *ring)
 	bench_check(gmp_ring_submit(ring) == QUEUED_OPS);
 }
 
-int main(int argc, char **argv __attribute__((unused)))
+int main(int argc, char **argv)
 {
 	long before = bench_free_bytes();
 	struct gmp_ring *ring;

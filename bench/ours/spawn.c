@@ -12,7 +12,7 @@ static void run(void)
 	go_and_wait(task, SPAWN_TASKS);
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	bench_throughput(run, SPAWN_TASKS);
 }

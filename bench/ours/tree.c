@@ -40,7 +40,7 @@ static void run(void)
 	bench_check(count(TREE_DEPTH) == TREE_TASKS);
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	bench_throughput(run, TREE_TASKS);
 }

@@ -1,35 +1,33 @@
 // SPDX-License-Identifier: MIT
-/* unstarted: resident memory for each goroutine that has yet to run, on one P. */
-#include <stdatomic.h>
+/* unstarted: resident memory for each goroutine that has yet to run. */
+#include <gmpuser.h>
 
-#include "goroutines.h"
+#include "bench.h"
 
-static atomic_long backlog;
+static bool any_ran;
 
-static void task(void *arg UNUSED)
+static void task(void *arg)
 {
-	atomic_fetch_sub(&backlog, 1);
+	any_ran = true;
 }
 
-/* When the spawner is preempted the backlog runs, so it is the peak that was paid for. */
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
-	long before, peak = 0;
+	long before;
 
-	/* Get the threads and code that preemption needs out of the way. */
-	go(task, NULL);
-	atomic_fetch_add(&backlog, 1);
-	while (atomic_load(&backlog))
-		;
-
+	/* The first reading brings in the code that takes it. */
 	bench_resident_bytes();
 	before = bench_resident_bytes();
-	for (int i = 0; i < 10 * PARKED_TASKS; i++) {
-		long n = atomic_fetch_add(&backlog, 1) + 1;
+	for (int i = 0; i < 4 * PARKED_TASKS; i++)
+		bench_check(!gmp_go(task, NULL));
+	bench_check(!any_ran);
+	bench_report((double)(bench_resident_bytes() - before) / (4 * PARKED_TASKS));
+}
 
-		go(task, NULL);
-		if (n > peak)
-			peak = n;
-	}
-	bench_report((double)(bench_resident_bytes() - before) / peak);
+int main(void)
+{
+	/* One P, and a slice that outlasts the spawning. */
+	const struct gmp_opts opts = { .procs = 1, .slice_ns = 1000 * MS };
+
+	bench_check(!gmp_run(start, NULL, &opts));
 }

@@ -14,7 +14,7 @@ static void run(void)
 	go_and_wait(task, YIELD_TASKS);
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	bench_throughput(run, YIELD_TASKS * YIELD_TURNS);
 }
