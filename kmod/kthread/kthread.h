@@ -36,6 +36,9 @@ static inline void gmp_unlock(struct gmp_lock *l) __releases(&l->lock)
 
 #include <gmpsched/work.h>
 
+/* About what a sleep and a wake-up cost: spinning for longer cannot pay. */
+#define GMP_SPIN_NS (50 * NSEC_PER_USEC)
+
 /* The first member of each use's own G. */
 struct gmp_g {
 	struct gmp_link link;
@@ -73,7 +76,7 @@ struct gmp_ksched_ops {
 	/* Free Gs stay in the caches until the end, so a stale pointer still finds a G. */
 	bool keep_gs;
 
-	/* Runs one step of @g. It may block, and so lose the P. */
+	/* Runs one step of @g. It may block, and so lose the P. See gmp_worker_settle(). */
 	enum gmp_step (*run)(struct gmp_worker *w, struct gmp_g *g);
 	/* @g is dead, and is freed next. Must not sleep. @w is NULL if @g was drained. */
 	void (*finish)(struct gmp_worker *w, struct gmp_g *g);
@@ -138,6 +141,13 @@ static __always_inline void gmp_g_move(struct gmp_ksched *ks, struct gmp_g *g, u
 int gmp_worker_create(struct gmp_ksched *ks);
 void gmp_worker_blocked(struct gmp_m *m); /* for gmp_sched_ops */
 void gmp_worker_resumed(struct gmp_m *m, bool had_blocked);
+
+/* Before a step that may take longer than waking another M would: the work behind it gets one. */
+static inline void gmp_worker_settle(struct gmp_worker *w)
+{
+	if (gmp_spin_end(&gmp_ksched_of(w->m.sched)->work, &w->shared))
+		gmp_sched_wake(w->m.sched, NULL);
+}
 
 /* From a G's own code into the runtime, where the P cannot be taken, and back. */
 static inline void gmp_worker_enter(struct gmp_worker *w)

@@ -34,6 +34,7 @@ static enum gmp_step root_run(struct gmp_worker *w, struct gmp_g *g)
 {
 	struct root_g *rg = container_of(g, struct root_g, g);
 
+	gmp_worker_settle(w);
 	rg->fn(rg->arg);
 	return GMP_STEP_DONE;
 }

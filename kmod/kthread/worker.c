@@ -5,6 +5,10 @@
  * It pins itself, after ops->start and each time it is given a P, rather than
  * being bound at birth: a bound kthread cannot join a cpuset, and hotplug or a
  * cpuset edit may undo the pin at any time.
+ *
+ * Unlike Go's, an M does not stop spinning as soon as it finds a G. While its Gs
+ * are shorter than a wake-up it is as good as a searcher, so producers go on waking
+ * nobody. It stops for a longer G, when it blocks, and at the end of a time slice.
  */
 #include <linux/delay.h>
 #include <linux/kthread.h>
@@ -15,9 +19,6 @@
 #include <linux/slab.h>
 
 #include "kthread/kthread.h"
-
-/* About what a sleep and a wake-up cost: spinning for longer cannot pay. */
-#define SPIN_NS (50 * NSEC_PER_USEC)
 
 static struct gmp_worker *worker_of(struct gmp_m *m)
 {
@@ -56,7 +57,7 @@ static void worker_refresh(struct gmp_worker *w, struct gmp_ksched *ks)
 static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *work,
 				      struct gmp_p_shared *ps)
 {
-	u64 until = local_clock() + SPIN_NS;
+	u64 until = local_clock() + GMP_SPIN_NS;
 	struct gmp_link *g;
 
 	if (!gmp_spin_begin(work, &w->shared))
@@ -121,6 +122,7 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 			break;
 		if (slice != jiffies) {
 			slice = jiffies;
+			gmp_worker_settle(w);
 			worker_refresh(w, ks);
 			gmp_work_end_slice(work, p->shared);
 			gmp_p_report_backlog(p);
@@ -128,11 +130,12 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 		g = gmp_work_get(work, p->shared) ?: worker_search(w, work, p->shared);
 		if (!g)
 			break;
-		if (gmp_spin_end(work, &w->shared))
-			gmp_sched_wake(&ks->sched, NULL);
 		gmp_count(&p->shared->switches, 1);
 		worker_execute(w, ks, container_of(g, struct gmp_g, link));
-		cond_resched();
+		if (need_resched()) {
+			gmp_worker_settle(w);
+			cond_resched();
+		}
 	}
 	gmp_spin_end(work, &w->shared);
 }
@@ -225,7 +228,11 @@ uncharge:
 
 void gmp_worker_blocked(struct gmp_m *m)
 {
-	gmp_g_move(gmp_ksched_of(m->sched), worker_of(m)->curg, GMP_G_RUNNING, GMP_G_SYSCALL);
+	struct gmp_ksched *ks = gmp_ksched_of(m->sched);
+
+	gmp_g_move(ks, worker_of(m)->curg, GMP_G_RUNNING, GMP_G_SYSCALL);
+	if (gmp_spin_end(&ks->work, m->shared))
+		irq_work_queue(&m->p->retake);
 }
 
 void gmp_worker_resumed(struct gmp_m *m, bool had_blocked)

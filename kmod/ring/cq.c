@@ -86,6 +86,21 @@ static bool cq_reached_or_ask(struct gmp_cq *cq, u32 target)
 	return done;
 }
 
+/* While Ms are at work elsewhere and nobody wants this CPU, a short wait is cheaper awake. */
+static bool cq_spin(struct gmp_ring *ring, u32 target, s64 timeout)
+{
+	const struct gmp_sched *s = &ring->ks.sched;
+	u64 start = local_clock(), limit = min_t(u64, timeout, GMP_SPIN_NS);
+
+	while (!reached(READ_ONCE(ring->indices->cq_tail), target)) {
+		if (READ_ONCE(s->shared->nr_wakeable) >= READ_ONCE(s->nr_live) ||
+		    !single_task_running() || local_clock() - start >= limit)
+			return false;
+		cpu_relax();
+	}
+	return true;
+}
+
 long gmp_cq_wait(struct gmp_ring *ring, const struct gmp_ring_wait *wait)
 {
 	u32 head = READ_ONCE(ring->indices->cq_head);
@@ -96,6 +111,8 @@ long gmp_cq_wait(struct gmp_ring *ring, const struct gmp_ring_wait *wait)
 	if (wait->flags || wait->min > ring->entries || wait->timeout < 0 ||
 	    READ_ONCE(cq->tail) - head > ring->entries)
 		return -EINVAL;
+	if (cq_spin(ring, target, wait->timeout))
+		return 0;
 	err = wait_event_interruptible_hrtimeout(cq->waiters, cq_reached_or_ask(cq, target),
 						 ns_to_ktime(wait->timeout));
 	if (err)

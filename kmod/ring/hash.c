@@ -3,8 +3,11 @@
  * CRC32C and SHA-256, of memory or of a range of a file.
  *
  * The kernel's accelerated code is in modules that we must not depend on, so we
- * ask for them and take what the crypto API then ranks best. On stock kernels even
- * its plain CRC32C is a module; without that, the built-in table does the job.
+ * ask for them at load time. As the RAID code does, we then time what the crypto
+ * API ranks best against the plain C version: where vector instructions are
+ * emulated or microcoded, plain C wins several times over. On stock kernels even
+ * the API's plain CRC32C is a module, so for that we use the built-in table.
+ *
  * Vector code cannot take a page fault, so input goes through the bounce buffer.
  */
 #include <crypto/hash.h>
@@ -19,6 +22,8 @@
 
 #include "ring/internal.h"
 
+#define TRIALS 8
+
 struct hash {
 	union {
 		u8 sum[SHA256_DIGEST_SIZE];
@@ -30,26 +35,29 @@ struct hash {
 
 static struct algorithm {
 	const char *name;
+	const char *plain;
 	unsigned int size;
-	struct crypto_shash *tfm; /* NULL if the kernel has none */
+	struct crypto_shash *tfm; /* NULL: the table for CRC32C, and no SHA-256 */
 } algorithms[GMP_NR_DIGESTS] = {
-	[GMP_DIGEST_SHA256] = { "sha256", SHA256_DIGEST_SIZE },
-	[GMP_DIGEST_CRC32C] = { "crc32c", sizeof(u32) },
+	[GMP_DIGEST_SHA256] = { "sha256", "sha256-generic", SHA256_DIGEST_SIZE },
+	[GMP_DIGEST_CRC32C] = { "crc32c", NULL, sizeof(u32) },
 };
 
-static int hash_start(struct gmp_op_args *a)
+static struct hash *hash_new(struct crypto_shash *tfm)
 {
-	struct crypto_shash *tfm = algorithms[a->arg].tfm;
 	struct hash *hash;
 
 	hash = kmalloc(sizeof(*hash) + (tfm ? crypto_shash_descsize(tfm) : 0), GFP_KERNEL_ACCOUNT);
 	if (!hash)
-		return -ENOMEM;
-	a->state = hash;
+		return NULL;
 	hash->crc = ~0U;
 	hash->finished = false;
 	hash->desc.tfm = tfm;
-	return tfm ? crypto_shash_init(&hash->desc) : 0;
+	if (tfm && crypto_shash_init(&hash->desc)) {
+		kfree(hash);
+		return NULL;
+	}
+	return hash;
 }
 
 static int hash_update(struct hash *hash, const void *data, size_t len)
@@ -102,12 +110,13 @@ s64 gmp_hash_step(struct gmp_ring_m *m, struct gmp_ring_g *g)
 	void *bounce = gmp_client_bounce(m);
 	int turns = DIV_ROUND_UP(GMP_OP_STEP, GMP_BOUNCE_SIZE);
 	struct hash *hash;
-	int err;
+	int err = 0;
 
-	if (!bounce)
-		return -ENOMEM;
-	err = a->state ? 0 : hash_start(a);
+	if (!a->state)
+		a->state = hash_new(algorithms[a->arg].tfm);
 	hash = a->state;
+	if (!bounce || !hash)
+		return -ENOMEM;
 	while (!err && !hash->finished) {
 		ssize_t n;
 
@@ -149,18 +158,49 @@ int gmp_digest_check(struct gmp_ring_g *g)
 	return gmp_file_check(g->args.file, FMODE_READ, g->args.src) ?: algorithm_check(&g->args);
 }
 
+static struct crypto_shash *tfm_get(const char *name)
+{
+	struct crypto_shash *tfm = name ? crypto_alloc_shash(name, 0, 0) : NULL;
+
+	return IS_ERR(tfm) ? NULL : tfm;
+}
+
+/* Nanoseconds to hash a page, at best. */
+static u64 tfm_time(struct crypto_shash *tfm)
+{
+	struct hash *hash = hash_new(tfm);
+	u64 best = U64_MAX;
+	int i;
+
+	for (i = 0; hash && i < TRIALS; i++) {
+		u64 start = ktime_get_ns();
+
+		hash_update(hash, page_address(ZERO_PAGE(0)), PAGE_SIZE);
+		best = min(best, ktime_get_ns() - start);
+	}
+	kfree(hash);
+	return best;
+}
+
+static void algorithm_choose(struct algorithm *algo)
+{
+	struct crypto_shash *other = tfm_get(algo->plain);
+
+	/* The crypto API loads nothing if it has any implementation, however slow. */
+	request_module("crypto-%s", algo->name);
+	algo->tfm = tfm_get(algo->name);
+	if (algo->tfm && (other || !algo->plain) && tfm_time(other) < tfm_time(algo->tfm))
+		swap(algo->tfm, other);
+	crypto_free_shash(other);
+}
+
 void gmp_hash_init(void)
 {
-	struct algorithm *algo;
+	unsigned int i;
 
 	BUILD_BUG_ON(sizeof(struct hash) + sizeof(struct sha256_state) > GMP_OP_STATE_MAX);
-	for (algo = algorithms; algo < algorithms + GMP_NR_DIGESTS; algo++) {
-		/* The crypto API loads nothing if it has any implementation, however slow. */
-		request_module("crypto-%s", algo->name);
-		algo->tfm = crypto_alloc_shash(algo->name, 0, 0);
-		if (IS_ERR(algo->tfm))
-			algo->tfm = NULL;
-	}
+	for (i = 0; i < GMP_NR_DIGESTS; i++)
+		algorithm_choose(&algorithms[i]);
 }
 
 void gmp_hash_exit(void)

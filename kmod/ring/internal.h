@@ -61,6 +61,7 @@ struct gmp_ring_g {
 	u64 user_data;		   /* S */
 	u8 op;			   /* S: enum gmp_op */
 	u8 error;		   /* G: the errno of a bad entry, which has no args */
+	bool brief;		   /* G: it is over before another M could wake */
 	bool armed;		   /* G: its operation must be disarmed */
 	bool in_flight;		   /* cleared just before it completes */
 	bool cancelled;
@@ -150,6 +151,7 @@ enum {
 	GMP_OP_FILE_IO = BIT(6), /* a seccomp filter might have forbidden it */
 	GMP_OP_SHORT = BIT(7),	 /* it can do less than len, which breaks a chain */
 	GMP_OP_PARTIAL = BIT(8), /* bytes already moved are reported in place of an error */
+	GMP_OP_BRIEF = BIT(9),	 /* a step is quick, whatever len is */
 };
 
 struct gmp_op_def {

@@ -12,6 +12,9 @@
 
 #include "ring/internal.h"
 
+/* Copying or hashing this much memory takes about a microsecond. */
+#define BRIEF_BYTES 512
+
 static bool seccomp_bypass;
 module_param(seccomp_bypass, bool, 0644);
 MODULE_PARM_DESC(seccomp_bypass, "Allow file operations to threads under a seccomp filter");
@@ -26,6 +29,7 @@ static s64 nop_step(struct gmp_ring_m *m, struct gmp_ring_g *g)
 
 const struct gmp_op_def gmp_ops[GMP_NR_OPS] = {
 	[GMP_OP_NOP] = {
+		.flags = GMP_OP_BRIEF,
 		.step = nop_step,
 	},
 	[GMP_OP_COPY] = {
@@ -76,13 +80,13 @@ const struct gmp_op_def gmp_ops[GMP_NR_OPS] = {
 		.step = gmp_hash_step,
 	},
 	[GMP_OP_SLEEP] = {
-		.flags = GMP_USES_LEN,
+		.flags = GMP_USES_LEN | GMP_OP_BRIEF,
 		.check = gmp_sleep_check,
 		.step = gmp_sleep_step,
 		.disarm = gmp_sleep_disarm,
 	},
 	[GMP_OP_POLL] = {
-		.flags = GMP_USES_ARG | GMP_USES_FD,
+		.flags = GMP_USES_ARG | GMP_USES_FD | GMP_OP_BRIEF,
 		.check = gmp_poll_check,
 		.step = gmp_poll_step,
 		.disarm = gmp_poll_disarm,
@@ -139,6 +143,8 @@ int gmp_op_prepare(struct gmp_ring_g *g, const struct gmp_sqe *sqe)
 	def = &gmp_ops[g->op];
 	if (fields_set(sqe) & ~def->flags)
 		return -EINVAL;
+	g->brief = def->flags & GMP_OP_BRIEF ||
+		   (!(def->flags & GMP_USES_FD) && sqe->len && sqe->len <= BRIEF_BYTES);
 	if (!(def->flags & GMP_USES_ALL))
 		return 0;
 

@@ -32,6 +32,8 @@ static enum gmp_step ring_run(struct gmp_worker *w, struct gmp_g *base)
 	struct gmp_ring_m *m = gmp_ring_m_of(w);
 	s64 res = READ_ONCE(g->cancelled) ? -ECANCELED : -g->error;
 
+	if (!g->brief)
+		gmp_worker_settle(w);
 	if (!res && m->caller_id != g->caller->id)
 		res = gmp_client_act_for(m, g->caller);
 	if (!res)

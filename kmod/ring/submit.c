@@ -48,6 +48,7 @@ static struct gmp_ring_g *g_create(struct gmp_ring *ring, const struct gmp_sqe *
 	}
 	g->next = NULL;
 	g->user_data = sqe->user_data;
+	g->brief = true;
 	g->armed = false;
 	g->cancelled = false;
 	if (last && sqe->flags & GMP_SQE_LINK) {

@@ -115,7 +115,7 @@ void gmp_poll_disarm(struct gmp_ring_g *g)
 
 /*
  * Files whose readiness is the same for every thread, and whose wait queues last
- * as long as they do. Any other can be watched through an epoll descriptor.
+ * as long as they do. Most others can be watched through an epoll descriptor.
  */
 static bool may_poll(const struct file *file)
 {

@@ -95,8 +95,13 @@ TEST(bad_entries_complete_with_their_errno_and_the_rest_run)
 	struct gmp_sqe *sqe;
 	unsigned int n = 0;
 
-#define CASE(result, op, ...) \
-	({ expected[n] = (result); sqe = ring_add(ring, n++); gmp_prep_##op(sqe, ##__VA_ARGS__); sqe; })
+#define CASE(result, op, ...)                      \
+	({                                         \
+		expected[n] = (result);            \
+		sqe = ring_add(ring, n++);         \
+		gmp_prep_##op(sqe, ##__VA_ARGS__); \
+		sqe;                               \
+	})
 	CASE(-EINVAL, nop)->op = GMP_NR_OPS;
 	CASE(-EINVAL, nop)->op = 255;
 	CASE(-EINVAL, nop)->flags = 2;
@@ -161,7 +166,7 @@ TEST(bad_entries_complete_with_their_errno_and_the_rest_run)
 	ring_collect(ring, res, n);
 	for (unsigned int i = 0; i < n; i++) {
 		EXPECT_EQ(res[i], expected[i])
-			TH_LOG("case %u", i);
+		TH_LOG("case %u", i);
 	}
 	EXPECT_FALSE(log_mentions_us(log));
 }
@@ -272,7 +277,8 @@ TEST(gs_wait_for_a_keeper_and_close_completes_them_without_one)
 		ASSERT_EQ(call(raw.fd, GMP_IOC_RING_CLOSE, NULL), 0);
 		ASSERT_EQ(raw.indices->cq_tail, 2);
 		for (int i = 0; i < 2; i++)
-			EXPECT_EQ(raw.cqes[i].res, keeper && !raw.cqes[i].user_data ? 0 : -ECANCELED);
+			EXPECT_EQ(raw.cqes[i].res,
+				  keeper && !raw.cqes[i].user_data ? 0 : -ECANCELED);
 		EXPECT_EQ(call(raw.fd, GMP_IOC_RING_SUBMIT, NULL), -ESHUTDOWN);
 		EXPECT_EQ(call(raw.fd, GMP_IOC_RING_READY, NULL), -ESHUTDOWN);
 		EXPECT_EQ(call(raw.fd, GMP_IOC_RING_KEEP, NULL), 0);
@@ -305,8 +311,8 @@ static void *scribble(void *arg)
 	while (!enough) {
 		size_t word = t_rand_below(&seed, raw->size / sizeof(uint64_t));
 
-		__atomic_store_n((uint64_t *)raw->indices + word, t_rand_below(&seed, 2 * GMP_NR_OPS),
-				 __ATOMIC_RELAXED);
+		__atomic_store_n((uint64_t *)raw->indices + word,
+				 t_rand_below(&seed, 2 * GMP_NR_OPS), __ATOMIC_RELAXED);
 	}
 	return NULL;
 }

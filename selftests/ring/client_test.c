@@ -173,7 +173,9 @@ TEST_F(cgroup, it_pays_for_the_ms_time)
 
 TEST_F(cgroup, it_pays_for_rings_gs_and_what_ms_allocate)
 {
-	enum { N = 16384 };
+	enum {
+		N = 16384
+	};
 	const long long slack = 256 * KIB * t_nr_cpus(); /* charges are batched on each CPU */
 	long long before = t_read_num(T_CGROUP "/ring-a/memory.current"), now;
 	uint8_t *zeroes = pages_then_hole(4 * MIB);
@@ -309,7 +311,9 @@ TEST_F(client, open_reports_each_cap_and_other_users_are_unaffected)
 
 TEST_F(client, at_the_thread_cap_gs_wait_their_turn)
 {
-	enum { N = 40 };
+	enum {
+		N = 40
+	};
 	struct slow_file file = slow_file_new();
 	int cap = t_nr_cpus() + 2;
 	struct gmp_ring *ring;
@@ -366,10 +370,10 @@ TEST(a_forked_child_touches_nothing_of_its_parents)
 	ASSERT_EQ(gmp_ring_submit(ring), 1);
 	ASSERT_EQ(t_run_child(&child, try_parents_ring, ring), 0);
 	EXPECT_EQ(child.status, 0)
-		TH_LOG("%s", child.err);
+	TH_LOG("%s", child.err);
 	ASSERT_EQ(t_run_child(&child, try_parents_descriptor, &fd), 0);
 	EXPECT_EQ(child.status, 0)
-		TH_LOG("%s", child.err);
+	TH_LOG("%s", child.err);
 	ASSERT_EQ(eventfd_write(gate, 1), 0);
 	EXPECT_EQ(ring_next(ring).res, POLLIN);
 }

@@ -112,7 +112,8 @@ TEST(the_descriptor_is_readable_while_completions_wait)
 		ASSERT_EQ(poll(&fd, 1, 0), 0);
 		gmp_prep_sleep(ring_add(ring, 0), i % 3 * 100 * T_USEC);
 		ASSERT_EQ(gmp_ring_submit(ring), 1);
-		ASSERT_EQ(i % 2 ? poll(&fd, 1, patience) : epoll_wait(epoll, &event, 1, patience), 1);
+		ASSERT_EQ(i % 2 ? poll(&fd, 1, patience) : epoll_wait(epoll, &event, 1, patience),
+			  1);
 		ASSERT_EQ(poll(&fd, 1, 0), 1);
 		ASSERT_EQ(gmp_ring_reap(ring, &(struct gmp_cqe){ 0 }, 1, 0, 0), 1);
 	}
@@ -120,7 +121,9 @@ TEST(the_descriptor_is_readable_while_completions_wait)
 
 TEST(a_chain_runs_in_order)
 {
-	enum { N = 1000 };
+	enum {
+		N = 1000
+	};
 	struct gmp_ring *ring = ring_new(N);
 	uint8_t bytes[N + 1] = { 42 };
 
@@ -138,7 +141,8 @@ TEST(a_chain_runs_in_order)
 
 TEST(a_failure_cancels_the_rest_of_its_chain_and_nothing_else)
 {
-	const int64_t expected[] = { 3, 0, 3, -ECANCELED, -ECANCELED, -EBADF, -ECANCELED, 3, 0, -EINVAL };
+	const int64_t expected[] = { 3,	     0,		 3, -ECANCELED, -ECANCELED,
+				     -EBADF, -ECANCELED, 3, 0,		-EINVAL };
 	struct gmp_ring *ring = ring_new(16);
 	int fd = file_in("/tmp", "", 0);
 	struct gmp_sqe *sqe[10];
@@ -244,8 +248,13 @@ TEST(a_linked_cancel_is_a_timeout_and_spares_newer_gs)
 /* A slot's buffer is poisoned when its G is reaped, and must be so still when it is next used. */
 TEST(cancel_racing_completion_gives_one_completion_and_leaves_the_buffer_alone)
 {
-	enum { SLOTS = 32, ROUNDS = 150, SIZE = 2048, CANCEL = SLOTS };
-	uint8_t (*bufs)[SIZE] = (void *)pages_then_hole((size_t)SLOTS * SIZE);
+	enum {
+		SLOTS = 32,
+		ROUNDS = 150,
+		SIZE = 2048,
+		CANCEL = SLOTS
+	};
+	uint8_t(*bufs)[SIZE] = (void *)pages_then_hole((size_t)SLOTS * SIZE);
 	static const uint8_t poison[SIZE];
 	int fd = file_in("/tmp", random_bytes(SIZE), SIZE);
 	struct gmp_ring *ring = ring_new(2 * SLOTS);
@@ -308,7 +317,9 @@ TEST(a_g_keeps_its_file_when_the_descriptor_is_reused)
 
 TEST(gs_stuck_in_slow_reads_delay_no_other_and_their_threads_retire)
 {
-	enum { MAX_STUCK = 64 };
+	enum {
+		MAX_STUCK = 64
+	};
 	int stuck = 2 * t_nr_cpus() + 3 < MAX_STUCK ? 2 * t_nr_cpus() + 3 : MAX_STUCK;
 	struct slow_file file = slow_file_new();
 	struct gmp_ring *ring = ring_new(2 * MAX_STUCK);
@@ -394,14 +405,15 @@ TEST(close_waits_for_a_read_that_cannot_be_interrupted)
 {
 	struct slow_file file = slow_file_new();
 	struct gmp_ring *ring = ring_new(1);
-	char byte = 0;
+	/* Shared, or the fork below could leave direct I/O writing to the child's copy. */
+	char *byte = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	gmp_prep_read(ring_add(ring, 0), file.fd, &byte, 1, 0);
+	gmp_prep_read(ring_add(ring, 0), file.fd, byte, 1, 0);
 	ASSERT_EQ(gmp_ring_submit(ring), 1);
 	slow_file_await_reader(&file);
 	child_start(release_late, &file);
 	gmp_ring_close(ring);
-	EXPECT_EQ(byte, 'x');
+	EXPECT_EQ(*byte, 'x');
 }
 
 TEST_HARNESS_MAIN

@@ -36,7 +36,10 @@ static bool goes_on(struct progress *progress)
 /* Runs a mixed load, aborting at any lost, doubled or wrong result. */
 static void churn(void *arg)
 {
-	enum { N = 16, SIZE = 8192 };
+	enum {
+		N = 16,
+		SIZE = 8192
+	};
 	uint8_t *data = random_bytes(SIZE), *bufs = pages_then_hole((size_t)N * SIZE);
 	int fd = file_in("/tmp", data, SIZE);
 	struct gmp_ring *ring = ring_new(N);
@@ -60,7 +63,8 @@ static void churn(void *arg)
 		}
 		ring_collect(ring, res, N);
 		for (long i = 0; i < N; i++)
-			must(i % 4 ? res[i] == SIZE && !memcmp(bufs + i * SIZE, data, SIZE) : !res[i]);
+			must(i % 4 ? res[i] == SIZE && !memcmp(bufs + i * SIZE, data, SIZE) :
+				     !res[i]);
 	}
 	gmp_ring_close(ring);
 }
@@ -96,7 +100,8 @@ TEST(sigkill_at_any_moment_leaves_nothing_behind)
 	char byte;
 
 	for (int i = 0; i < 12; i++) {
-		pid_t pid = i % 2 ? child_start(churn, progress) : child_start(open_and_close, &byte);
+		pid_t pid = i % 2 ? child_start(churn, progress) :
+				    child_start(open_and_close, &byte);
 
 		t_sleep(t_rand_below(&seed, 20 * T_MSEC));
 		ASSERT_EQ(kill(pid, SIGKILL), 0);
