@@ -41,7 +41,7 @@ static __always_inline int wait_for_peer(struct gmp_m *m, struct gmp_chan *c, bo
 	self.elem = elem;
 	gmp_waiter_init(&w, m, deadline, GMP_WAIT_CANCELLABLE);
 	gmp_waitq_add(gmp_chan_queue(c, send), &self.place, &w);
-	gmp_unlock(&c->lock);
+	gmp_chan_unlock(c);
 	m = gmp_wait(m, &w, send ? GMP_WHY_CHAN_SEND : GMP_WHY_CHAN_RECV);
 	if (unlikely(w.result < 0))
 		gmp_waitq_leave(gmp_chan_queue(c, send), &c->lock, &self.place);
@@ -60,12 +60,12 @@ static __always_inline int transfer(struct gmp_chan *c, bool send, void *elem, i
 	m = gmp_enter();
 	if (gmp_forked(m))
 		return -ECHILD;
-	gmp_lock(&c->lock);
+	gmp_chan_lock(c);
 	err = send && unlikely(!gmp_chan_may_send(c, elem)) ? -EINVAL :
 							      gmp_chan_try(c, send, elem, &rest);
 	if (err == -EAGAIN && !gmp_expired(deadline))
 		return wait_for_peer(m, c, send, elem, deadline);
-	gmp_unlock(&c->lock);
+	gmp_chan_unlock(c);
 	gmp_chan_finish(m, &rest);
 	gmp_leave(m);
 	return err == -EAGAIN ? -ETIMEDOUT : err;
@@ -108,12 +108,12 @@ int gmp_chan_close(struct gmp_chan *c)
 	if (err || c->of_timer)
 		return err ?: -EINVAL;
 	m = gmp_enter();
-	gmp_lock(&c->lock);
+	gmp_chan_lock(c);
 	err = c->closed ? -EPIPE : 0;
 	gmp_store(&c->closed, true);
 	claim_all(&c->receivers, &wake);
 	claim_all(&c->senders, &wake);
-	gmp_unlock(&c->lock);
+	gmp_chan_unlock(c);
 	gmp_wake_all(m, &wake);
 	gmp_leave(m);
 	return err;

@@ -48,6 +48,19 @@ struct gmp_chan_rest {
 	size_t size;
 };
 
+/* To TSan, which sees the copies, each operation on a channel follows the one before. */
+static __always_inline void gmp_chan_lock(struct gmp_chan *c)
+{
+	gmp_lock(&c->lock);
+	gmp_hb_acquire(c);
+}
+
+static __always_inline void gmp_chan_unlock(struct gmp_chan *c)
+{
+	gmp_hb_release(c);
+	gmp_unlock(&c->lock);
+}
+
 static __always_inline void gmp_elem_copy(void *to, const void *from, size_t size)
 {
 	if (likely(size == sizeof(uint64_t)))

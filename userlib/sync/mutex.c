@@ -119,7 +119,9 @@ int gmp_mutex_lock_until(struct gmp_mutex *mu, int64_t deadline)
 {
 	int err = gmp_sync_check(mu);
 
-	return err || likely(take(mutex_of(mu))) ? err : lock_slow(mutex_of(mu), deadline);
+	if (!err && unlikely(!take(mutex_of(mu))))
+		err = lock_slow(mutex_of(mu), deadline);
+	return gmp_acquired(mu, err);
 }
 
 int gmp_mutex_lock(struct gmp_mutex *mu)
@@ -129,7 +131,7 @@ int gmp_mutex_lock(struct gmp_mutex *mu)
 
 int gmp_mutex_trylock(struct gmp_mutex *mu)
 {
-	return gmp_sync_check(mu) ?: take(mutex_of(mu)) ? 0 : -EBUSY;
+	return gmp_tried(gmp_mutex_lock_until(mu, GMP_NOWAIT));
 }
 
 /*
@@ -162,6 +164,7 @@ static noinline bool unlock_to_waiter(struct gmp_m *m, struct mutex *mu)
 
 static __always_inline int unlock(struct gmp_m *m, struct mutex *mu)
 {
+	gmp_hb_release(mu);
 	for (;;) {
 		uint32_t state = gmp_load(&mu->state);
 

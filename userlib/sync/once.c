@@ -62,10 +62,11 @@ int gmp_once_do(struct gmp_once *opaque, void (*fn)(void *), void *arg)
 
 	/* finish() writes DONE before it unlocks, and our caller may free the lock. */
 	if (ret || (gmp_load_acquire(&once->runner) == DONE && !gmp_load_acquire(&once->lock.held)))
-		return ret;
+		return gmp_acquired(once, ret);
 	ret = begin(once);
 	if (ret != FIRST)
-		return ret;
+		return gmp_acquired(once, ret);
 	fn(arg);
+	gmp_hb_release(once);
 	return finish(once);
 }

@@ -86,7 +86,11 @@ static __always_inline int lock(struct gmp_rwlock *opaque, uint64_t self, int64_
 	struct rwlock *rw = rwlock_of(opaque);
 	int err = gmp_sync_check(rw);
 
-	return err || likely(take_or_flag(rw, self, 0)) ? err : lock_slow(rw, self, deadline);
+	if (!err && unlikely(!take_or_flag(rw, self, 0)))
+		err = lock_slow(rw, self, deadline);
+	if (!err && self == WRITER)
+		gmp_hb_acquire(&rw->readers);
+	return gmp_acquired(rw, err);
 }
 
 int gmp_rwlock_rdlock(struct gmp_rwlock *rw)
@@ -168,6 +172,8 @@ int gmp_rwlock_unlock(struct gmp_rwlock *opaque)
 
 		if (unlikely(!state))
 			return -EPERM;
+		/* TSan must see no order among readers. */
+		gmp_hb_release(self == WRITER ? (void *)rw : &rw->readers);
 		if (unlikely(state == (self | QUEUED))) {
 			if (hand_over(rw, self))
 				return 0;

@@ -34,6 +34,7 @@ struct select {
 	struct slot *slots;	 /* for the cases that can become ready, shuffled */
 	struct gmp_chan **locks; /* their channels, sorted, each once */
 	size_t nr_slots, nr_locks;
+	struct gmp_waiter waiter;
 };
 
 static inline bool is_fd(const struct gmp_case *c)
@@ -232,31 +233,31 @@ static int dequeue(struct gmp_m *m, const struct select *s, int result)
 }
 
 /* Not inlined, as it may be called again on another thread. */
-static noinline int decide(const struct select *s, int64_t deadline)
+static noinline int decide(struct select *s, int64_t deadline)
 {
 	bool expired = gmp_expired(deadline);
 	struct gmp_chan_rest rest = { 0 };
+	struct gmp_waiter *w = &s->waiter;
 	struct gmp_m *m = gmp_enter();
-	struct gmp_waiter w;
 	int ret;
 
 	for (size_t i = 0; i < s->nr_locks; i++)
-		gmp_lock(&s->locks[i]->lock);
+		gmp_chan_lock(s->locks[i]);
 	ret = try_channels(s, &rest);
 	if (ret == UNDECIDED && expired) {
 		ret = -ETIMEDOUT;
 	} else if (ret == UNDECIDED) {
-		gmp_waiter_init(&w, m, deadline, GMP_WAIT_CANCELLABLE | GMP_WAIT_MANY);
-		queue_on_channels(s, &w);
+		gmp_waiter_init(w, m, deadline, GMP_WAIT_CANCELLABLE | GMP_WAIT_MANY);
+		queue_on_channels(s, w);
 	}
 	for (size_t i = 0; i < s->nr_locks; i++)
-		gmp_unlock(&s->locks[i]->lock);
+		gmp_chan_unlock(s->locks[i]);
 	gmp_chan_finish(m, &rest);
 
 	if (ret == UNDECIDED) {
-		if (queue_on_descriptors(m, s, &w) || !gmp_claim(&w, 0))
-			m = gmp_wait(m, &w, GMP_WHY_SELECT);
-		ret = dequeue(m, s, w.result);
+		if (queue_on_descriptors(m, s, w) || !gmp_claim(w, 0))
+			m = gmp_wait(m, w, GMP_WHY_SELECT);
+		ret = dequeue(m, s, w->result);
 	}
 	gmp_leave(m);
 	return ret;

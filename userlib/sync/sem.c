@@ -34,7 +34,7 @@ int gmp_sem_acquire_until(struct gmp_sem *opaque, int64_t deadline)
 				     GMP_WHY_SEMAPHORE);
 	}
 	gmp_leave(m);
-	return err;
+	return gmp_acquired(sem, err);
 }
 
 int gmp_sem_acquire(struct gmp_sem *sem)
@@ -57,6 +57,7 @@ int gmp_sem_release(struct gmp_sem *opaque, int64_t n)
 	if (err)
 		return err;
 	m = gmp_enter();
+	gmp_hb_release(sem);
 	gmp_lock(&sem->lock);
 	if (n < 0 || n > INT64_MAX - sem->permits) {
 		err = -ERANGE;

@@ -41,6 +41,14 @@ static inline bool gmp_expired(int64_t deadline)
 	return deadline != GMP_FOREVER && (deadline <= GMP_NOWAIT || deadline <= gmp_now());
 }
 
+/* Passes @err through. If it is 0, tells TSan that the caller has acquired @object. */
+static inline int gmp_acquired(const void *object, int err)
+{
+	if (likely(!err))
+		gmp_hb_acquire(object);
+	return err;
+}
+
 /* The result of a try, from that of the same call with GMP_NOWAIT. */
 static inline int gmp_tried(int err)
 {

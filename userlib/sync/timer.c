@@ -24,9 +24,9 @@ static int64_t fire(struct gmp_alarm *alarm, int64_t now, struct gmp_list *wake)
 	int64_t due = alarm->when, next;
 
 	gmp_chaos();
-	gmp_lock(&t->chan.lock);
+	gmp_chan_lock(&t->chan);
 	gmp_chan_try_send(&t->chan, &due, &rest);
-	gmp_unlock(&t->chan.lock);
+	gmp_chan_unlock(&t->chan);
 	if (rest.to)
 		memcpy(rest.to, &due, sizeof(due));
 	if (rest.wake)
@@ -82,6 +82,7 @@ static __always_inline int replace(struct gmp_m *m, struct gmp_timer *t, int64_t
 	pending |= retract(&t->chan);
 	if (deadline != GMP_FOREVER) {
 		t->period = period;
+		gmp_hb_release(&t->chan);
 		gmp_alarm_set(m, &t->alarm, deadline > 0 ? deadline : gmp_now());
 	}
 	gmp_unlock(&t->lock);

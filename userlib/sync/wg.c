@@ -42,6 +42,7 @@ static __always_inline int add(struct wg *wg, int64_t n)
 
 	if (err)
 		return err;
+	gmp_hb_release(wg);
 	for (;;) {
 		uint64_t state = gmp_load(&wg->state), next = state + (uint64_t)n;
 
@@ -76,7 +77,7 @@ int gmp_wg_wait_until(struct gmp_wg *opaque, int64_t deadline)
 		return err;
 	/* release() writes zero before it unlocks, and our caller may free the lock. */
 	if (!gmp_load_acquire(&wg->state) && !gmp_load_acquire(&wg->lock.held))
-		return 0;
+		return gmp_acquired(wg, 0);
 
 	expired = gmp_expired(deadline);
 	m = gmp_enter();
@@ -91,7 +92,7 @@ int gmp_wg_wait_until(struct gmp_wg *opaque, int64_t deadline)
 		err = state ? -ETIMEDOUT : 0;
 	}
 	gmp_leave(m);
-	return err;
+	return gmp_acquired(wg, err);
 }
 
 int gmp_wg_wait(struct gmp_wg *wg)
