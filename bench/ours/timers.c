@@ -12,7 +12,7 @@ static void run(void)
 		bench_check(gmp_timer_stop(pending[i]) == 1);
 }
 
-static void start(void *arg UNUSED)
+static void start(void *arg)
 {
 	for (long i = 0; i < TIMERS; i++) {
 		pending[i] = gmp_timer_new();
