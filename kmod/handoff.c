@@ -67,6 +67,13 @@ static bool p_retake(struct gmp_p *p)
 	return true;
 }
 
+/* An offline P dies as soon as it is free. */
+static void p_bury(struct gmp_p *p)
+{
+	if (p->offline && p_retake(p))
+		p_move(p, GMP_P_IDLE, GMP_P_DEAD);
+}
+
 static bool p_is(const struct gmp_p *p, enum gmp_p_status status)
 {
 	return GMP_STATE(READ_ONCE(p->status)) == status && !p->offline;
@@ -183,8 +190,7 @@ static void m_release(struct gmp_m *m)
 		p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_P_IDLE);
 	else if (READ_ONCE(p->status) == GMP_OWNED(GMP_P_SYSCALL, m->id))
 		p_move(p, GMP_OWNED(GMP_P_SYSCALL, m->id), GMP_P_IDLE);
-	if (p->offline)
-		p_move(p, GMP_P_IDLE, GMP_P_DEAD);
+	p_bury(p);
 }
 
 /* Who gets @p: a spare if new work waits and it is its turn, else the longest-ready M. */
@@ -225,7 +231,7 @@ static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 			new_work = false;
 			WRITE_ONCE(m->shared->spinning, 1);
 			gmp_add32(&sh->nr_spinning, 1);
-			p->owed = clamp(s->nr_ready / s->nr_procs / 2, 1U, MAX_OWED);
+			p->owed = clamp(s->nr_ready / s->nr_live / 2, 1U, MAX_OWED);
 		} else if (p->owed) {
 			p->owed--;
 		}
@@ -267,6 +273,11 @@ static void p_retake_irq(struct irq_work *work)
 {
 	struct gmp_p *p = container_of(work, struct gmp_p, retake);
 
+	if (READ_ONCE(p->offline)) {
+		spin_lock(&p->sched->lock);
+		p_bury(p);
+		spin_unlock(&p->sched->lock);
+	}
 	gmp_sched_wake(p->sched, p);
 }
 
@@ -283,7 +294,7 @@ void gmp_m_lend(struct gmp_m *m)
 		return;
 	WRITE_ONCE(m->shared->p, 0);
 	m->lent = p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_OWNED(GMP_P_SYSCALL, m->id));
-	if (READ_ONCE(s->nr_ready) ||
+	if (READ_ONCE(s->nr_ready) || READ_ONCE(p->offline) ||
 	    (!READ_ONCE(s->shared->nr_spinning) && gmp_work_waits(s->shared, s->nr_procs)))
 		irq_work_queue(&p->retake);
 }
@@ -499,11 +510,12 @@ void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id, int cpu)
 	p->id = id;
 	p->cpu = cpu;
 	p->offline = true;
+	p->shared->retired = true;
 	INIT_LIST_HEAD(&p->spares);
 	p->retake = IRQ_WORK_INIT_HARD(p_retake_irq);
 }
 
-/* A dead P's queue needs no moving: thieves and gmp_work_waits() look at every P. */
+/* A dead P keeps its queue, timers and sockets: see gmp_orphans_wait(). */
 void gmp_p_set_online(struct gmp_p *p, bool online)
 {
 	struct gmp_sched *s = p->sched;
@@ -512,10 +524,11 @@ void gmp_p_set_online(struct gmp_p *p, bool online)
 	if (p->offline == online) {
 		WRITE_ONCE(p->offline, !online);
 		WRITE_ONCE(s->nr_live, s->nr_live + (online ? 1 : -1));
+		WRITE_ONCE(s->shared->nr_live, s->nr_live);
+		gmp_p_set_retired(p->shared, !online);
 		if (online)
 			p_move(p, GMP_P_DEAD, GMP_P_IDLE);
-		else if (p_retake(p))
-			p_move(p, GMP_P_IDLE, GMP_P_DEAD);
+		p_bury(p);
 		dispatch(s, NULL, false);
 	}
 	spin_unlock_irq(&s->lock);

@@ -27,24 +27,67 @@ static struct cpumask usable_cpus; /* gmp_scheds_lock: online, and not on the wa
 static enum cpuhp_state hotplug_state;
 static u64 next_id; /* gmp_scheds_lock */
 
-/* A scheduler whose CPUs are all offline keeps one P, which runs wherever it can. */
-static void sched_follow_cpus(struct gmp_sched *s)
+BLOCKING_NOTIFIER_HEAD(gmp_sched_notifier);
+
+/* May @p live, given that @nr_before of the Ps before it do? */
+static bool p_may_live(const struct gmp_p *p, unsigned int nr_before)
 {
-	struct gmp_p *p, *fallback = s->p;
+	const struct gmp_sched *s = p->sched;
+
+	return nr_before < (s->imposed		 ?:
+				    s->requested ?:
+						   s->nr_procs) &&
+	       (!s->ops->resident || cpumask_test_cpu(p->cpu, &usable_cpus));
+}
+
+/*
+ * Resizing and hotplug both end here. Ps are born before others die, and a
+ * scheduler whose CPUs are all offline keeps one, which runs wherever it can.
+ */
+static void sched_set_live(struct gmp_sched *s)
+{
+	unsigned int was = s->nr_live, n = 0;
+	struct gmp_p *p, *fallback;
 
 	lockdep_assert_held(&gmp_scheds_lock);
 	gmp_for_each_p(p, s) {
-		if (!s->ops->resident || cpumask_test_cpu(p->cpu, &usable_cpus)) {
+		if (p_may_live(p, n)) {
 			gmp_p_set_online(p, true);
-			fallback = NULL;
+			n++;
 		}
 	}
-	if (!s->ops->resident)
-		return;
+	fallback = n ? NULL : s->p;
+	n = 0;
 	gmp_for_each_p(p, s) {
-		if (!cpumask_test_cpu(p->cpu, &usable_cpus))
+		if (p_may_live(p, n))
+			n++;
+		else
 			gmp_p_set_online(p, p == fallback);
 	}
+	if (was && was != s->nr_live)
+		blocking_notifier_call_chain(&gmp_sched_notifier, GMP_SCHED_RESIZED, s);
+}
+
+/* The administrator's number of Ps, which overrules the client's; 0 withdraws it. */
+int gmp_sched_resize(struct gmp_sched *s, unsigned int nr_live)
+{
+	if (nr_live > s->nr_procs)
+		return -ERANGE;
+	s->imposed = nr_live;
+	sched_set_live(s);
+	return 0;
+}
+
+/* The client's own number of Ps. */
+int gmp_sched_request(struct gmp_sched *s, unsigned long nr_live)
+{
+	if (!nr_live || nr_live > s->nr_procs)
+		return -ERANGE;
+	mutex_lock(&gmp_scheds_lock);
+	s->requested = nr_live;
+	sched_set_live(s);
+	mutex_unlock(&gmp_scheds_lock);
+	return 0;
 }
 
 static int cpu_changed(unsigned int cpu, bool online)
@@ -57,7 +100,7 @@ static int cpu_changed(unsigned int cpu, bool online)
 	else
 		cpumask_clear_cpu(cpu, &usable_cpus);
 	list_for_each_entry(s, &gmp_scheds, node)
-		sched_follow_cpus(s);
+		sched_set_live(s);
 	mutex_unlock(&gmp_scheds_lock);
 	return 0;
 }
@@ -162,6 +205,7 @@ int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params)
 	s->ops = params->ops;
 	s->nr_procs = n;
 	s->max_ms = params->max_ms;
+	s->requested = params->nr_live;
 	spin_lock_init(&s->lock);
 	INIT_LIST_HEAD(&s->ms);
 	INIT_LIST_HEAD(&s->ready);
@@ -195,8 +239,9 @@ void gmp_sched_publish(struct gmp_sched *s)
 	mutex_lock(&gmp_scheds_lock);
 	s->id = next_id++;
 	s->born = ktime_get_ns();
-	sched_follow_cpus(s);
+	sched_set_live(s);
 	list_add_tail_rcu(&s->node, &gmp_scheds);
+	blocking_notifier_call_chain(&gmp_sched_notifier, GMP_SCHED_CREATED, s);
 	mutex_unlock(&gmp_scheds_lock);
 }
 
@@ -204,6 +249,7 @@ void gmp_sched_unpublish(struct gmp_sched *s)
 {
 	mutex_lock(&gmp_scheds_lock);
 	list_del_rcu(&s->node);
+	blocking_notifier_call_chain(&gmp_sched_notifier, GMP_SCHED_CLOSED, s);
 	mutex_unlock(&gmp_scheds_lock);
 }
 

@@ -16,6 +16,7 @@
 #include <linux/idr.h>
 #include <linux/irq_work.h>
 #include <linux/kref.h>
+#include <linux/notifier.h>
 #include <linux/poll.h>
 #include <linux/sched.h>
 #include <linux/wait.h>
@@ -114,7 +115,8 @@ struct gmp_sched {
 	struct ida m_ids;
 	wait_queue_head_t keeper; /* woken when an M is wanted, has first parked, or has left */
 
-	struct list_head node; /* in gmp_scheds */
+	struct list_head node;		 /* in gmp_scheds */
+	unsigned int requested, imposed; /* gmp_scheds_lock: Ps to keep alive, or 0 */
 	struct kref ref;
 	struct work_struct free_work;
 };
@@ -125,11 +127,20 @@ extern struct list_head gmp_scheds; /* the root first; RCU, or gmp_scheds_lock *
 extern struct mutex gmp_scheds_lock;
 extern struct workqueue_struct *gmp_wq; /* clean-up; drained before the module goes */
 
+/* Called under gmp_scheds_lock, with the scheduler. */
+enum gmp_sched_event {
+	GMP_SCHED_CREATED,
+	GMP_SCHED_RESIZED,
+	GMP_SCHED_CLOSED
+};
+extern struct blocking_notifier_head gmp_sched_notifier;
+
 struct gmp_sched_params {
 	const struct gmp_sched_ops *ops;
 	bool client;		    /* it belongs to the calling process */
 	const struct cpumask *cpus; /* resident: one P on each of these */
 	unsigned int nr_procs;	    /* not resident: this many Ps */
+	unsigned int nr_live;	    /* how many to begin with; 0 for all */
 	unsigned int max_ms;
 	size_t shared_tail; /* bytes to add to the end of shared */
 	size_t bytes;	    /* what else the caller allocates for it, to be charged */
@@ -142,6 +153,8 @@ int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params);
 void gmp_sched_destroy(struct gmp_sched *s);
 void gmp_sched_publish(struct gmp_sched *s);
 void gmp_sched_unpublish(struct gmp_sched *s);
+int gmp_sched_resize(struct gmp_sched *s, unsigned int nr_live); /* under gmp_scheds_lock */
+int gmp_sched_request(struct gmp_sched *s, unsigned long nr_live);
 void gmp_sched_put(struct gmp_sched *s);
 unsigned int gmp_p_backlog(const struct gmp_p *p);
 void gmp_p_report_backlog(const struct gmp_p *p);

@@ -20,7 +20,7 @@ struct gmp_go_p {
 
 struct gmp_go {
 	struct gmp_sched sched;
-	u64 slice_ns;		       /* C */
+	u64 slice_ns; /* the administrator may change it; a tick can use either value */
 	unsigned long preempt_handler; /* C */
 	atomic_t poked;
 	struct gmp_go_p p[];

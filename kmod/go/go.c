@@ -126,6 +126,8 @@ static long go_ioctl(struct gmp_sched *s, unsigned int cmd, void __user *arg)
 		atomic_set(&go->poked, 1);
 		wake_up(&s->keeper);
 		return 0;
+	case _IOC_NR(GMP_GO_RESIZE):
+		return gmp_sched_request(s, (unsigned long)arg);
 	case _IOC_NR(GMP_GO_DISMISS):
 		gmp_sched_dismiss(s);
 		return 0;
@@ -174,13 +176,34 @@ static const struct gmp_sched_ops go_ops = {
 	.free = go_free,
 };
 
+static bool slice_is_valid(u64 ns)
+{
+	return ns >= GMP_MIN_SLICE_NS && ns <= GMP_MAX_SLICE_NS;
+}
+
+/* 0 if @s does not run goroutines. */
+u64 gmp_go_slice(struct gmp_sched *s)
+{
+	return s->ops == &go_ops ? READ_ONCE(gmp_go_of(s)->slice_ns) : 0;
+}
+
+int gmp_go_set_slice(struct gmp_sched *s, u64 ns)
+{
+	if (s->ops != &go_ops)
+		return -EOPNOTSUPP;
+	if (!slice_is_valid(ns))
+		return -ERANGE;
+	WRITE_ONCE(gmp_go_of(s)->slice_ns, ns);
+	return 0;
+}
+
 static int go_check_setup(const struct gmp_go_setup *req)
 {
 	if (req->version != GMP_ABI_VERSION)
 		return -EPROTO;
-	if (req->flags || !req->nr_procs || req->nr_procs > GMP_MAX_PROCS || !req->max_ms ||
-	    req->max_ms > GMP_MAX_THREADS || req->slice_ns < GMP_MIN_SLICE_NS ||
-	    req->slice_ns > GMP_MAX_SLICE_NS)
+	if (req->flags || req->pad || req->nr_live > req->nr_procs || !req->nr_procs ||
+	    req->nr_procs > GMP_MAX_PROCS || !req->max_ms || req->max_ms > GMP_MAX_THREADS ||
+	    !slice_is_valid(req->slice_ns))
 		return -EINVAL;
 	return 0;
 }
@@ -200,6 +223,7 @@ struct gmp_sched *gmp_go_create(void __user *arg, size_t size)
 	if (!go)
 		return ERR_PTR(-ENOMEM);
 	params.nr_procs = req.nr_procs;
+	params.nr_live = req.nr_live;
 	params.max_ms = req.max_ms;
 	params.shared_tail = req.max_ms * sizeof(struct gmp_m_shared) +
 			     req.nr_procs * sizeof(struct gmp_trace);

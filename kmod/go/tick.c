@@ -90,7 +90,7 @@ static u64 tick_with_p(struct gmp_go *go, struct gmp_go_m *gm, struct gmp_p *p, 
 	gmp_p_report_backlog(p);
 
 	others_wait = gmp_p_offers_work(ps) || READ_ONCE(s->shared->global_len) ||
-		      READ_ONCE(s->nr_ready);
+		      READ_ONCE(s->nr_ready) || gmp_orphans_wait(s->shared, s->nr_procs);
 	if (others_wait) {
 		smp_mb(); /* runnext may be newly on offer: the fence in <gmpsched/shared.h> */
 		gmp_sched_wake(s, NULL);
@@ -104,6 +104,8 @@ static u64 tick_with_p(struct gmp_go *go, struct gmp_go_m *gm, struct gmp_p *p, 
 		return GMP_BRISK_TICK_NS;
 	if (slice_left(go, gm))
 		return slice_left(go, gm);
+	if (READ_ONCE(p->offline))
+		return tick_preempt(go, gm);
 	if (!others_wait)
 		return go->slice_ns;
 	/* A searcher is about to take that work; or there is no thread to give the P to. */

@@ -27,6 +27,8 @@ struct gmp_go_setup {
 	__aligned_u64 slice_ns;
 	/* An M is sent SIGURG only while this is the handler; else it just loses its P. */
 	__aligned_u64 preempt_handler;
+	__u32 nr_live; /* of the Ps, to begin with; 0 for all */
+	__u32 pad;     /* 0 */
 };
 
 struct gmp_go_keep {
@@ -79,6 +81,9 @@ struct gmp_go_watch {
 
 /* For an M: empties the trace buffer of its P. */
 #define GMP_GO_FLUSH _IO(GMP_IOC_TYPE, GMP_NR_GO + 11)
+
+/* The argument is how many Ps to keep alive. An administrator may overrule it. */
+#define GMP_GO_RESIZE _IO(GMP_IOC_TYPE, GMP_NR_GO + 12)
 
 /*
  * A P whose Gs run for less than GMP_BRISK_NS each keeps its runnext to itself: a

@@ -83,16 +83,17 @@ static inline struct gmp_link *gmp_runq_get_next(struct gmp_runq *q)
 	return gmp_load(&q->next) ? gmp_runq_g(gmp_xchg(&q->next, 0)) : NULL;
 }
 
-/* Owner. Takes the oldest entry. */
+/* Anyone. Takes the oldest entry. */
 static inline struct gmp_link *gmp_runq_get(struct gmp_runq *q)
 {
 	for (;;) {
-		__u64 head = gmp_load(&q->head);
+		__u64 head = gmp_load_acquire(&q->head), entry;
 
-		if ((__u32)head == q->tail)
+		if ((__s32)(gmp_load_acquire(&q->tail) - (__u32)head) <= 0)
 			return NULL;
+		entry = gmp_load(&q->slot[head % GMP_RUNQ_SLOTS]);
 		if (gmp_cas(&q->head, head, head + 1))
-			return gmp_runq_g(q->slot[head % GMP_RUNQ_SLOTS]);
+			return gmp_runq_g(entry);
 	}
 }
 

@@ -33,10 +33,10 @@
 
 struct gmp_p_shared {
 	/* Written by the module. */
-	__u32 events; /* GMP_EV_* */
-	__u32 status; /* a copy, for display */
-	__u32 brisk;  /* Gs switch so often that runnext would run before a thief arrived */
-	__u32 pad0;
+	__u32 events;  /* GMP_EV_* */
+	__u32 status;  /* a copy, for display */
+	__u32 brisk;   /* Gs switch so often that runnext would run before a thief arrived */
+	__u32 retired; /* it is dead, or will be when its M lets go */
 	__u64 handoffs;
 	__u64 preempts;
 	__u64 busy_ns;	  /* in status running, not counting the present spell */
@@ -72,6 +72,7 @@ struct gmp_shared {
 	__u32 nr_wakeable; /* Ps that are idle or in syscall */
 	__u32 nr_spinning; /* Ms that hold a P and are looking for work */
 	__u32 nr_ready;	   /* Ms that have a G of their own and wait for a P */
+	__u32 nr_live;	   /* Ps that are not retired */
 	__u64 refused;	   /* state changes that no graph allows */
 
 	__u64 global_len __aligned(GMP_CACHE_LINE);
@@ -118,6 +119,24 @@ static inline bool gmp_p_offers_work(const struct gmp_p_shared *ps)
 	/* runnext first: a G that is displaced from it goes to the slots. */
 	return (!gmp_load(&ps->brisk) && gmp_load_acquire(&ps->runq.next)) ||
 	       gmp_runq_len(&ps->runq) || gmp_load(&ps->events) & GMP_EV_WORK;
+}
+
+static inline void gmp_p_set_retired(struct gmp_p_shared *ps, bool retired)
+{
+	gmp_store(&ps->retired, retired);
+	if (retired)
+		gmp_or32(&ps->events, GMP_EV_SLICE); /* so that its M looks */
+}
+
+/* What a retired P leaves behind goes to thieves; or, if all are busy, at the end of a slice. */
+static inline bool gmp_orphans_wait(const struct gmp_shared *sh, unsigned int nr_procs)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr_procs; i++)
+		if (gmp_load(&sh->p[i].retired) && gmp_p_offers_work(&sh->p[i]))
+			return true;
+	return false;
 }
 
 static inline bool gmp_work_waits(const struct gmp_shared *sh, unsigned int nr_procs)

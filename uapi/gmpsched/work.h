@@ -28,6 +28,11 @@ struct gmp_work {
 	struct gmp_list global; /* under lock; its length is published in shared */
 };
 
+static inline unsigned int gmp_work_nr_live(const struct gmp_work *w)
+{
+	return gmp_load(&w->shared->nr_live) ?: 1;
+}
+
 /* Anyone. Empties @batch onto the global queue. */
 static inline void gmp_work_put_global(struct gmp_work *w, struct gmp_list *batch)
 {
@@ -66,7 +71,7 @@ static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, 
 	if (!gmp_load(&w->shared->global_len))
 		return;
 	gmp_lock(&w->lock);
-	n = w->global.len / w->nr_procs + 1;
+	n = w->global.len / gmp_work_nr_live(w) + 1;
 	for (n = n < max ? n : max; n && w->global.len; n--) {
 		struct gmp_link *g = gmp_list_pop(&w->global);
 
@@ -125,11 +130,26 @@ static inline struct gmp_link *gmp_work_get(struct gmp_work *w, struct gmp_p_sha
 	return g ? g : gmp_work_get_oldest(w, ps);
 }
 
+/* Takes over the Gs of retired Ps. */
+static inline void gmp_work_adopt(struct gmp_work *w, struct gmp_p_shared *ps)
+{
+	struct gmp_p_shared *other;
+	struct gmp_link *g;
+
+	for (other = w->shared->p; other < w->shared->p + w->nr_procs; other++) {
+		if (other == ps || !gmp_load(&other->retired))
+			continue;
+		while ((g = gmp_runq_get_next(&other->runq) ?: gmp_runq_get(&other->runq)))
+			gmp_work_put(w, ps, gmp_runq_entry(g, false));
+	}
+}
+
 /* Gives the oldest G, on this P and on the global queue, the turn it is owed. */
 static inline void gmp_work_end_slice(struct gmp_work *w, struct gmp_p_shared *ps)
 {
 	struct gmp_link *oldest;
 
+	gmp_work_adopt(w, ps);
 	gmp_work_refill(w, ps, 1);
 	oldest = gmp_runq_get(&ps->runq);
 	if (oldest)
@@ -175,7 +195,7 @@ static inline bool gmp_spin_begin(struct gmp_work *w, struct gmp_m_shared *ms)
 
 	if (ms->spinning)
 		return true;
-	if (2 * gmp_load(&sh->nr_spinning) >= w->nr_procs - gmp_load(&sh->nr_wakeable))
+	if (2 * gmp_load(&sh->nr_spinning) + gmp_load(&sh->nr_wakeable) >= gmp_work_nr_live(w))
 		return false;
 	gmp_add32(&sh->nr_spinning, 1);
 	ms->spinning = 1;

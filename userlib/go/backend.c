@@ -52,7 +52,7 @@ static struct choice choose(void)
 				"GMP_BACKEND must be \"kernel\" or \"embedded\"", -EINVAL };
 }
 
-int gmp_backend_open(struct gmp_shared **shared)
+int gmp_backend_open(unsigned int nr_live, struct gmp_shared **shared)
 {
 	struct choice choice = choose();
 	int err;
@@ -63,7 +63,7 @@ int gmp_backend_open(struct gmp_shared **shared)
 	}
 	gmp_rt.backend = choice.backend;
 	running_reason = choice.reason;
-	err = choice.backend->open(&gmp_rt.opts, shared);
+	err = choice.backend->open(&gmp_rt.opts, nr_live, shared);
 	if (err)
 		gmp_warn("cannot start the %s backend: %s", choice.backend->name, strerror(-err));
 	return err;

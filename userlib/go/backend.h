@@ -19,8 +19,8 @@ struct gmp_p;
 struct gmp_backend {
 	const char *name;
 
-	/* Provides the shared memory, with every P idle. */
-	int (*open)(const struct gmp_opts *opts, struct gmp_shared **shared);
+	/* Provides the shared memory, with room for opts->procs Ps, @nr_live of them idle. */
+	int (*open)(const struct gmp_opts *opts, unsigned int nr_live, struct gmp_shared **shared);
 	/* Every M has detached; or, if @forked, they belong to the parent. */
 	void (*close)(bool forked);
 
@@ -39,6 +39,7 @@ struct gmp_backend {
 	/* On any thread. */
 	void (*wake)(void);
 	void (*poke)(void);
+	void (*resize)(unsigned int nr_live);
 	void (*arm)(struct gmp_p *p, int64_t deadline);
 	int (*watch)(struct gmp_p *p, int epoll_fd);
 
@@ -55,7 +56,7 @@ struct gmp_backend {
 extern const struct gmp_backend gmp_kernel_backend, gmp_embedded_backend;
 
 /* Chooses gmp_rt.backend and opens it. A failure is explained on standard error. */
-int gmp_backend_open(struct gmp_shared **shared);
+int gmp_backend_open(unsigned int nr_live, struct gmp_shared **shared);
 
 #pragma GCC visibility pop
 

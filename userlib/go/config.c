@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Options: the caller's, then the environment's, then the defaults. A bad one is named. */
 #include <ctype.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,14 +76,6 @@ static int setting(const char *variable, uint64_t *value, uint64_t fallback, uin
 	return -EINVAL;
 }
 
-static unsigned int usable_cpus(void)
-{
-	cpu_set_t cpus;
-
-	/* It fails only on a machine with more CPUs than the set holds. */
-	return sched_getaffinity(0, sizeof(cpus), &cpus) ? GMP_MAX_PROCS : CPU_COUNT(&cpus);
-}
-
 int gmp_config_load(struct gmp_opts *opts, const struct gmp_opts *given)
 {
 	static const struct gmp_opts zero;
@@ -101,7 +92,7 @@ int gmp_config_load(struct gmp_opts *opts, const struct gmp_opts *given)
 	procs = opts->procs;
 	threads = opts->max_threads;
 	stack = opts->stack_size;
-	err = setting("GMP_MAXPROCS", &procs, usable_cpus(), GMP_MAX_PROCS, false);
+	err = setting("GMP_MAXPROCS", &procs, 0, GMP_MAX_PROCS, false);
 	err = err ?: setting("GMP_MAXTHREADS", &threads, DEFAULT_THREADS, GMP_MAX_THREADS, false);
 	err = err ?: setting("GMP_STACKSIZE", &stack, DEFAULT_STACK, MAX_STACK, true);
 	opts->procs = (unsigned int)procs;

@@ -29,11 +29,13 @@ static void kernel_close(bool forked)
 	device = -1;
 }
 
-static int kernel_open(const struct gmp_opts *opts, struct gmp_shared **shared)
+static int kernel_open(const struct gmp_opts *opts, unsigned int nr_live,
+		       struct gmp_shared **shared)
 {
 	const struct gmp_go_setup setup = {
 		.version = GMP_ABI_VERSION,
 		.nr_procs = opts->procs,
+		.nr_live = nr_live,
 		.max_ms = opts->max_threads,
 		.slice_ns = (uint64_t)opts->slice_ns,
 		.preempt_handler = (uintptr_t)gmp_on_preempt,
@@ -90,6 +92,11 @@ static void kernel_poke(void)
 	call(GMP_GO_POKE, NULL);
 }
 
+static void kernel_resize(unsigned int nr_live)
+{
+	call(GMP_GO_RESIZE, (void *)(uintptr_t)nr_live);
+}
+
 static void kernel_arm(struct gmp_p *p, int64_t deadline)
 {
 	const struct gmp_go_timer timer = { .p = p->id, .ns = gmp_time_left(deadline) };
@@ -135,6 +142,7 @@ const struct gmp_backend gmp_kernel_backend = {
 	.flush = kernel_flush,
 	.wake = kernel_wake,
 	.poke = kernel_poke,
+	.resize = kernel_resize,
 	.arm = kernel_arm,
 	.watch = kernel_watch,
 	.keep = kernel_keep,

@@ -52,6 +52,17 @@ int gmp_fd_aside(long fd)
 	return (int)moved;
 }
 
+bool gmp_read_text(const char *path, char *text, size_t size)
+{
+	long fd = gmp_sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+	long len = fd < 0 ? fd : gmp_sys(SYS_read, fd, text, size - 1);
+
+	if (fd >= 0)
+		gmp_sys(SYS_close, fd);
+	text[len > 0 ? len : 0] = '\0';
+	return len > 0;
+}
+
 int64_t gmp_now(void)
 {
 	struct timespec now;

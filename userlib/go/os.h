@@ -60,6 +60,9 @@ void *gmp_map(size_t size, int flags, int fd, uint64_t offset);
 /* Moves a new descriptor above 2, where a daemon's dup2() cannot hit it. Passes -errno through. */
 int gmp_fd_aside(long fd);
 
+/* Reads a small file as a string, which is empty on failure. */
+bool gmp_read_text(const char *path, char *text, size_t size);
+
 /* Nanoseconds until @deadline, or 0. */
 static inline int64_t gmp_time_left(int64_t deadline)
 {

@@ -166,7 +166,7 @@ static int runtime_open(const struct gmp_opts *opts)
 
 	err = gmp_config_load(&gmp_rt.opts, opts);
 	err = err ?: gmp_stats_start();
-	err = err ?: gmp_backend_open(&shared);
+	err = err ?: gmp_backend_open(gmp_procs_plan(&gmp_rt.opts), &shared);
 	if (err)
 		return err;
 	gmp_rt.page_size = (size_t)getpagesize();

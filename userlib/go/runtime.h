@@ -122,12 +122,12 @@ enum gmp_phase {
 
 struct gmp_runtime {
 	const struct gmp_backend *backend; /* C */
-	struct gmp_opts opts;		   /* C: with the defaults filled in */
-	unsigned int stack_order;	   /* C: the default */
-	size_t page_size;		   /* C */
-	enum gmp_phase phase;		   /* written under gate */
-	uint32_t seconds; /* a coarse clock, for ages; an M sets it whenever it wakes */
-	struct gmp_m *ms; /* under gate */
+	struct gmp_opts opts;	  /* C: with defaults filled in; procs counts the dead too */
+	unsigned int stack_order; /* C: the default */
+	size_t page_size;	  /* C */
+	enum gmp_phase phase;	  /* written under gate */
+	uint32_t seconds;	  /* a coarse clock, for ages; an M sets it whenever it wakes */
+	struct gmp_m *ms;	  /* under gate */
 	struct gmp_work work;
 
 	/* For those without a P. */
@@ -238,6 +238,11 @@ void gmp_unvisit(void);
 void gmp_check_finished(void);
 uint64_t gmp_live_count(void);
 uint32_t gmp_seconds_update(void);
+
+/* procs.c */
+unsigned int gmp_procs_plan(struct gmp_opts *opts);
+void gmp_procs_stir(void);
+int64_t gmp_procs_follow(void);
 
 /* sched.c */
 int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scope,

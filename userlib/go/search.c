@@ -63,7 +63,8 @@ static struct gmp_link *search(struct gmp_m *m, struct gmp_p *p)
 		}
 		g = g ?: poll_own(m, p);
 		/* With one P, or threads queueing for ours, nothing is worth waiting for. */
-		if (g || now > until || work->nr_procs == 1 || gmp_load(&work->shared->nr_ready))
+		if (g || now > until || gmp_load(&work->shared->nr_live) == 1 ||
+		    gmp_load(&work->shared->nr_ready))
 			return g;
 		gmp_relax();
 	}
@@ -75,6 +76,8 @@ static struct gmp_link *find(struct gmp_m *m, struct gmp_p *p, bool new_turn)
 	struct gmp_work *work = &gmp_rt.work;
 	struct gmp_link *g = NULL;
 
+	if (gmp_load(&p->shared->retired))
+		return NULL;
 	if (gmp_load(&p->shared->events) & GMP_EV_SLICE) {
 		if (!new_turn && gmp_load(&work->shared->nr_ready))
 			return NULL;
@@ -82,6 +85,9 @@ static struct gmp_link *find(struct gmp_m *m, struct gmp_p *p, bool new_turn)
 		gmp_seconds_update();
 		gmp_work_end_slice(work, p->shared);
 		g = gmp_runq_get_next(&p->shared->runq);
+		for (unsigned int i = 0; i < work->nr_procs; i++)
+			if (gmp_load(&gmp_procs[i].shared->retired))
+				run_events(m, &gmp_procs[i]);
 	}
 	run_events(m, p);
 	return g ?: gmp_work_get(work, p->shared) ?: search(m, p);
@@ -95,6 +101,7 @@ static void follow_p(struct gmp_m *m)
 	if (!p)
 		return;
 	m->last_p = p;
+	gmp_procs_stir();
 	gmp_seconds_update();
 	if (gmp_rt.opts.flags & GMP_PIN_THREADS && m->pinned != p->cpu) {
 		CPU_ZERO(&cpus);

@@ -40,13 +40,13 @@ static void read_sched(struct gmp_stats *out)
 	const struct gmp_shared *sh = gmp_rt.work.shared;
 
 	*out = (struct gmp_stats){
-		.procs = gmp_rt.work.nr_procs,
+		.procs = gmp_load(&sh->nr_live),
 		.threads = gmp_threads_count(),
 		.spinning = gmp_load(&sh->nr_spinning),
 		.runqueue = gmp_load(&sh->global_len),
 		.goroutines = gmp_live_count(),
 	};
-	for (const struct gmp_p_shared *ps = sh->p; ps < sh->p + out->procs; ps++) {
+	for (const struct gmp_p_shared *ps = sh->p; ps < sh->p + gmp_rt.work.nr_procs; ps++) {
 		out->idle_procs += gmp_load(&ps->status) == GMP_P_IDLE;
 		out->latency_sum_ns += gmp_load(&ps->latency_sum);
 		for (int i = 0; i < GMP_LATENCY_BUCKETS; i++)

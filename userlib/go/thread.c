@@ -170,6 +170,7 @@ static void *keeper_main(void *unused)
 		int64_t deadline = gmp_earlier(gmp_pools_trim(), gmp_schedtrace());
 		bool wanted;
 
+		deadline = gmp_earlier(deadline, gmp_procs_follow());
 		if (failed)
 			deadline = gmp_earlier(deadline, gmp_after(RETRY_NS));
 		wanted = gmp_rt.backend->keep(deadline, failed);

@@ -46,6 +46,8 @@ static struct gmp_em_p *m_release(struct gmp_em_m *em)
 		em->p = NULL;
 		p->m = NULL;
 		p_move(p, GMP_P_RUNNING, GMP_P_IDLE);
+		if (gmp_em_shared(p)->retired)
+			p_move(p, GMP_P_IDLE, GMP_P_DEAD);
 	}
 	return p;
 }
@@ -100,8 +102,8 @@ static struct gmp_em_m *dispatch(struct gmp_em_p *p)
 
 	if (!em || !gmp_wants_p(gmp_em.shared) || !gmp_work_waits(gmp_em.shared, gmp_rt.opts.procs))
 		return NULL;
-	if (!p || p->m)
-		for (p = gmp_em.p; p->m;)
+	if (!p || gmp_em_shared(p)->status != GMP_P_IDLE)
+		for (p = gmp_em.p; gmp_em_shared(p)->status != GMP_P_IDLE;)
 			p++;
 	p->m = em;
 	em->p = p;
@@ -210,6 +212,21 @@ static void embedded_detach(struct gmp_m *m)
 	gmp_em_dispatch_unlock(p);
 }
 
+static void embedded_resize(unsigned int nr_live)
+{
+	gmp_lock(&gmp_em.lock);
+	gmp_store(&gmp_em.shared->nr_live, nr_live);
+	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++) {
+		struct gmp_p_shared *ps = &gmp_em.shared->p[i];
+		bool retired = i >= nr_live;
+
+		gmp_p_set_retired(ps, retired);
+		if (ps->status == (retired ? GMP_P_IDLE : GMP_P_DEAD))
+			p_move(&gmp_em.p[i], ps->status, retired ? GMP_P_DEAD : GMP_P_IDLE);
+	}
+	gmp_em_dispatch_unlock(NULL);
+}
+
 static void embedded_dismiss(void)
 {
 	gmp_lock(&gmp_em.lock);
@@ -247,7 +264,8 @@ static void embedded_close(bool forked)
 	munmap(gmp_em.shared, gmp_em.size);
 }
 
-static int embedded_open(const struct gmp_opts *opts, struct gmp_shared **shared)
+static int embedded_open(const struct gmp_opts *opts, unsigned int nr_live,
+			 struct gmp_shared **shared)
 {
 	size_t shared_size = gmp_go_shared_size(opts->procs, opts->max_threads);
 	int err = (int)gmp_sys(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
@@ -262,10 +280,9 @@ static int embedded_open(const struct gmp_opts *opts, struct gmp_shared **shared
 		return -ENOMEM;
 	gmp_em.p = (struct gmp_em_p *)((char *)gmp_em.shared + shared_size);
 	gmp_em.m = (struct gmp_em_m *)(gmp_em.p + opts->procs);
-	for (unsigned int i = 0; i < opts->procs; i++) {
+	for (unsigned int i = 0; i < opts->procs; i++)
 		gmp_em.p[i] = (struct gmp_em_p){ .deadline = GMP_FOREVER, .epoll_fd = -1 };
-		p_move(&gmp_em.p[i], GMP_P_DEAD, GMP_P_IDLE);
-	}
+	embedded_resize(nr_live);
 	*shared = gmp_em.shared;
 
 	err = gmp_monitor_open();
@@ -289,6 +306,7 @@ const struct gmp_backend gmp_embedded_backend = {
 	.arm = gmp_monitor_arm,
 	.watch = gmp_monitor_watch,
 	.keep = gmp_monitor_keep,
+	.resize = embedded_resize,
 	.dismiss = embedded_dismiss,
 	.map_stacks = embedded_map_stacks,
 	.guard = embedded_guard,

@@ -8,7 +8,6 @@
  * Ps' epoll sets. Each of those wakes it at most once between two looks: under
  * heavy traffic the Ms find their own events sooner.
  */
-#include <fcntl.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -93,17 +92,12 @@ bool gmp_monitor_self_poll(struct gmp_p *p)
 /* Asleep, as opposed to waiting for a CPU: another thread would only lengthen that queue. */
 static bool is_asleep(pid_t tid)
 {
-	char text[128] = "", *name_end;
-	long fd;
+	char path[64], text[128], *name_end;
 
-	(void)snprintf(text, sizeof(text), "/proc/self/task/%d/stat", tid);
-	fd = gmp_sys(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return true;
-	gmp_sys(SYS_read, fd, text, sizeof(text) - 3);
-	gmp_sys(SYS_close, fd);
+	(void)snprintf(path, sizeof(path), "/proc/self/task/%d/stat", tid);
+	gmp_read_text(path, text, sizeof(text));
 	name_end = strrchr(text, ')');
-	return !name_end || name_end[2] != 'R';
+	return !name_end || strncmp(name_end, ") R", 3) != 0;
 }
 
 /* Has @p's M been blocked or overrunning in one G, while work waits that no idle P can take? */
@@ -144,7 +138,8 @@ static bool look_at(struct gmp_em_p *p, int64_t now)
 
 	if (now - p->slice_began >= gmp_rt.opts.slice_ns) {
 		p->slice_began = now;
-		if (gmp_runq_len(&ps->runq) || gmp_load(&gmp_em.shared->global_len))
+		if (gmp_runq_len(&ps->runq) || gmp_load(&gmp_em.shared->global_len) ||
+		    gmp_orphans_wait(gmp_em.shared, gmp_rt.opts.procs))
 			gmp_or32(&ps->events, GMP_EV_SLICE);
 	}
 	return false;

@@ -49,6 +49,14 @@ int gmp_start(const struct gmp_opts *opts);
  */
 int gmp_stop(int64_t deadline, FILE *stragglers);
 
+/*
+ * Changes how many goroutines run at once; 0 goes back to following the affinity
+ * mask and the cgroup's cpu.max. -ERANGE above the machine's CPUs, 8 and the
+ * number at the start, whichever is most.
+ */
+int gmp_set_procs(unsigned int procs);
+int gmp_get_procs(void);
+
 /* "kernel" or "embedded": the one in use, or else the one that gmp_start() would try. */
 const char *gmp_backend(void);
 /* Why that one, as a phrase for people. */
