@@ -19,10 +19,10 @@ bench_args = $(if $(QUICK),--quick) $(if $(SAMPLES),--samples $(SAMPLES)) $(BENC
 benchmarks: $(addprefix $(O)/,$(basename $(bench_sources))) $(O)/bench/go/peer
 
 bench:
-	@scripts/deps build bench tools
+	@scripts/deps build userlib bench tools
 	@bench/run $(if $(KERNEL),--kernel $(KERNEL)) \
 		$(if $(filter file,$(origin CPUS)),,--cpus $(CPUS)) $(bench_args)
 
 bench-native:
-	@scripts/deps build bench
+	@scripts/deps build userlib bench
 	@bench/run --native $(bench_args)

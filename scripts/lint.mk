@@ -7,7 +7,7 @@ FILES ?= Makefile Kbuild .ci bench examples kmod scripts selftests tools uapi us
 
 .PHONY: lint lint-checks format
 lint:
-	@scripts/deps build lint tools examples selftests bench
+	@scripts/deps build userlib lint tools examples selftests bench
 	@$(MAKE) -s -k -j$$(nproc) -Otarget lint-checks \
 		KSOURCE=$$(scripts/kernel source) KDIR=$$(scripts/kernel 6.1)/build
 
