@@ -120,7 +120,7 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 			worker_flush_signals();
 		if (READ_ONCE(w->m.dismissed))
 			break;
-		if (slice != jiffies) {
+		if (time_is_before_jiffies(slice)) {
 			slice = jiffies;
 			gmp_worker_settle(w);
 			worker_refresh(w, ks);

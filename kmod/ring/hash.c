@@ -15,6 +15,7 @@
 #include <linux/bvec.h>
 #include <linux/crc32.h>
 #include <linux/kmod.h>
+#include <linux/moduleparam.h>
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -37,11 +38,17 @@ static struct algorithm {
 	const char *name;
 	const char *plain;
 	unsigned int size;
-	struct crypto_shash *tfm; /* NULL: the table for CRC32C, and no SHA-256 */
+	char driver[CRYPTO_MAX_ALG_NAME]; /* the administrator's choice, and then ours */
+	struct crypto_shash *tfm;	  /* NULL: the table for CRC32C, and no SHA-256 */
 } algorithms[GMP_NR_DIGESTS] = {
 	[GMP_DIGEST_SHA256] = { "sha256", "sha256-generic", SHA256_DIGEST_SIZE },
 	[GMP_DIGEST_CRC32C] = { "crc32c", NULL, sizeof(u32) },
 };
+
+module_param_string(sha256_driver, algorithms[GMP_DIGEST_SHA256].driver, CRYPTO_MAX_ALG_NAME, 0444);
+MODULE_PARM_DESC(sha256_driver, "SHA-256 driver from /proc/crypto (default: the fastest)");
+module_param_string(crc32c_driver, algorithms[GMP_DIGEST_CRC32C].driver, CRYPTO_MAX_ALG_NAME, 0444);
+MODULE_PARM_DESC(crc32c_driver, "CRC32C driver from /proc/crypto (default: the fastest)");
 
 static struct hash *hash_new(struct crypto_shash *tfm)
 {
@@ -186,21 +193,35 @@ static void algorithm_choose(struct algorithm *algo)
 {
 	struct crypto_shash *other = tfm_get(algo->plain);
 
-	/* The crypto API loads nothing if it has any implementation, however slow. */
-	request_module("crypto-%s", algo->name);
 	algo->tfm = tfm_get(algo->name);
 	if (algo->tfm && (other || !algo->plain) && tfm_time(other) < tfm_time(algo->tfm))
 		swap(algo->tfm, other);
 	crypto_free_shash(other);
+	if (algo->tfm)
+		strscpy(algo->driver, crypto_shash_driver_name(algo->tfm), sizeof(algo->driver));
 }
 
-void gmp_hash_init(void)
+static int algorithm_init(struct algorithm *algo)
 {
-	unsigned int i;
+	/* The crypto API loads nothing if it has any implementation, however slow. */
+	request_module("crypto-%s", algo->name);
+	if (!*algo->driver) {
+		algorithm_choose(algo);
+		return 0;
+	}
+	algo->tfm = tfm_get(algo->driver);
+	if (algo->tfm && !strcmp(crypto_shash_alg_name(algo->tfm), algo->name))
+		return 0;
+	pr_err("gmpsched: there is no %s driver \"%s\"\n", algo->name, algo->driver);
+	return -EINVAL;
+}
 
+/* After a failure too, call gmp_hash_exit(). */
+int gmp_hash_init(void)
+{
 	BUILD_BUG_ON(sizeof(struct hash) + sizeof(struct sha256_state) > GMP_OP_STATE_MAX);
-	for (i = 0; i < GMP_NR_DIGESTS; i++)
-		algorithm_choose(&algorithms[i]);
+	return algorithm_init(&algorithms[GMP_DIGEST_SHA256]) ?:
+		       algorithm_init(&algorithms[GMP_DIGEST_CRC32C]);
 }
 
 void gmp_hash_exit(void)

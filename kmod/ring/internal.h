@@ -203,7 +203,7 @@ s64 gmp_copy_file_step(struct gmp_ring_m *m, struct gmp_ring_g *g);
 
 /* hash.c */
 
-void gmp_hash_init(void);
+int gmp_hash_init(void);
 void gmp_hash_exit(void);
 int gmp_hash_check(struct gmp_ring_g *g);
 int gmp_digest_check(struct gmp_ring_g *g);

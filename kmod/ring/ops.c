@@ -125,8 +125,7 @@ static void args_release(struct gmp_op_args *a)
 		fput(a->file);
 	if (a->file_out)
 		fput(a->file_out);
-	if (a->state)
-		kfree(a->state);
+	kfree(a->state);
 }
 
 /* Sets g->op and g->args. After an error there is nothing to release. */

@@ -51,16 +51,23 @@ static long ring_keep(struct gmp_ring *ring)
 	return READ_ONCE(ring->ks.closed) ? 0 : -ERESTARTNOINTR;
 }
 
+/* 0 if the Ms are up, -EINPROGRESS if they may yet be, or else why they will not. */
+static int ring_readiness(struct gmp_ksched *ks)
+{
+	if (READ_ONCE(ks->closed))
+		return -ESHUTDOWN;
+	if (gmp_keeper_staffed(ks))
+		return 0;
+	return READ_ONCE(ks->error) ?: -EINPROGRESS;
+}
+
 static long ring_await_ms(struct gmp_ksched *ks)
 {
-	int err = 0;
+	int err, state;
 
-	if (wait_event_interruptible(ks->sched.keeper,
-				     gmp_keeper_staffed(ks) ||
-					     (err = READ_ONCE(ks->closed) ? -ESHUTDOWN :
-									    READ_ONCE(ks->error))))
-		return -ERESTARTSYS;
-	return err;
+	err = wait_event_interruptible(ks->sched.keeper,
+				       (state = ring_readiness(ks)) != -EINPROGRESS);
+	return err ?: state;
 }
 
 static long ring_ioctl(struct gmp_sched *s, unsigned int cmd, void __user *arg)
@@ -259,11 +266,15 @@ free:
 
 int gmp_ring_init(void)
 {
+	int err;
+
 	slab = KMEM_CACHE(gmp_ring_g, SLAB_HWCACHE_ALIGN | SLAB_ACCOUNT);
 	if (!slab)
 		return -ENOMEM;
-	gmp_hash_init();
-	return 0;
+	err = gmp_hash_init();
+	if (err)
+		gmp_ring_exit();
+	return err;
 }
 
 void gmp_ring_exit(void)

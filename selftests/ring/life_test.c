@@ -130,7 +130,7 @@ TEST(rmmod_is_refused_while_a_client_or_only_its_mapping_remains)
 	EXPECT_EQ(reload(), 0);
 }
 
-static void exec_with_gs_in_flight(void *unused __attribute__((unused)))
+static void exec_with_gs_in_flight(void *unused)
 {
 	struct gmp_ring *ring = ring_new(2);
 	struct trap trap = trap_new();
@@ -153,7 +153,7 @@ TEST(exec_ends_the_ring)
 }
 
 /* The ring's G holds a socket, on which the ring's own descriptor is queued. */
-static void tie_a_knot(void *unused __attribute__((unused)))
+static void tie_a_knot(void *unused)
 {
 	union {
 		struct cmsghdr header;
@@ -202,7 +202,7 @@ TEST(a_stopped_client_has_no_ms_and_loses_no_g)
 	EXPECT_EQ(child_finish(pid), 0);
 }
 
-static void block_across_a_stop(void *unused __attribute__((unused)))
+static void block_across_a_stop(void *unused)
 {
 	uint8_t *data = random_bytes(MIB), *seen = pages_then_hole(MIB);
 	int fds[2], fd = file_in("/tmp", data, PAGE);
@@ -330,10 +330,15 @@ static long long completed_on(pid_t pid, int cpu)
 TEST(work_leaves_a_cpu_that_goes_offline_and_returns_to_it)
 {
 	struct progress *progress = progress_new();
-	pid_t pid = child_start(churn, progress);
 	int cpu = t_nr_cpus() - 1;
 	long long then;
+	pid_t pid;
 
+	if (cpu) {
+		ASSERT_EQ(t_set_cpu_online(cpu, false), 0);
+		EXPECT_EQ(reload(), 0);
+	}
+	pid = child_start(churn, progress);
 	for (int i = 0; cpu && i < 2; i++) {
 		ASSERT_EQ(t_set_cpu_online(cpu, false), 0);
 		EXPECT_EQ(t_stat_of(pid, "ring", "procs"), cpu);

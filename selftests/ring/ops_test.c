@@ -14,6 +14,8 @@
 /* More than one step of any operation, and no multiple of anything. */
 #define LONG (MIB + 300 * KIB + 13)
 
+#define MODPROBE "/proc/sys/kernel/modprobe"
+
 static uint32_t crc32c_by_bits(const uint8_t *data, size_t len)
 {
 	uint32_t crc = ~0U;
@@ -77,7 +79,7 @@ TEST(copy_is_memmove_and_fill_is_memset)
 	EXPECT_EQ(memcmp(ours, model, size), 0);
 }
 
-TEST(hashes_match_the_standards)
+static void check_hashes(struct __test_metadata *_metadata)
 {
 	struct gmp_ring *ring = ring_new(1);
 	uint8_t *data = random_bytes(1000000);
@@ -86,7 +88,7 @@ TEST(hashes_match_the_standards)
 
 	EXPECT_EQ(RUN(ring, crc32c, "123456789", 9, &crc), 9);
 	EXPECT_EQ(crc, 0xe3069283);
-	for (int64_t len = 0; len < 400 * KIB; len = 3 * len + 1) {
+	for (int64_t len = 0; len < 300 * KIB; len = 3 * len + 1) {
 		EXPECT_EQ(RUN(ring, crc32c, data + 1, len, &crc), len);
 		EXPECT_EQ(crc, crc32c_by_bits(data + 1, len));
 	}
@@ -98,6 +100,37 @@ TEST(hashes_match_the_standards)
 	memset(data, 'a', 1000000);
 	EXPECT_EQ(RUN(ring, sha256, data, 1000000, sum), 1000000);
 	EXPECT_STREQ(hex(sum), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+	gmp_ring_close(ring);
+}
+
+TEST(hashes_match_the_standards)
+{
+	check_hashes(_metadata);
+}
+
+/* Under emulation plain C is the fastest, so left to itself the module would never use these. */
+TEST(so_do_the_crypto_apis_best_drivers)
+{
+	ASSERT_EQ(t_rmmod("gmpsched"), 0);
+	EXPECT_EQ(t_insmod("gmpsched", "crc32c_driver=sha256"), -EINVAL);
+	ASSERT_EQ(t_insmod("gmpsched", "crc32c_driver=crc32c sha256_driver=sha256"), 0);
+	check_hashes(_metadata);
+}
+
+TEST(and_a_module_that_can_load_no_other)
+{
+	char modprobe[256];
+
+	ASSERT_GE(t_read(modprobe, sizeof(modprobe), MODPROBE), 0);
+	ASSERT_EQ(t_rmmod("gmpsched"), 0);
+	/* Each of these may be built in, or never have been loaded. */
+	t_rmmod("sha256_ssse3");
+	t_rmmod("crc32c_intel");
+	t_rmmod("crc32c_generic");
+	ASSERT_EQ(t_write("/nonexistent", MODPROBE), 0);
+	EXPECT_EQ(t_insmod("gmpsched", NULL), 0);
+	ASSERT_EQ(t_write(modprobe, MODPROBE), 0);
+	check_hashes(_metadata);
 }
 
 TEST(digest_hashes_a_range_of_a_file)

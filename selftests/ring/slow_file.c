@@ -92,7 +92,7 @@ static void handle(const struct fuse_in_header *in)
 	}
 }
 
-static void serve(void *arg __attribute__((unused)))
+static void serve(void *arg)
 {
 	static uint64_t request[FUSE_MIN_READ_BUFFER];
 	struct pollfd fds[] = { { .fd = dev, .events = POLLIN },

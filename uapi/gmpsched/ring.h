@@ -32,7 +32,7 @@ enum gmp_op {
 	GMP_OP_WRITE,	  /* address src to offset dst of fd, len: bytes */
 	GMP_OP_FSYNC,	  /* fd, arg is GMP_FSYNC_*: 0 */
 	GMP_OP_COPY_FILE, /* offset src of fd to offset dst of fd_out, len: bytes */
-	GMP_OP_DIGEST, /* offset src of fd, len, sum to address dst, arg is enum gmp_digest: bytes */
+	GMP_OP_DIGEST, /* offset src of fd, len, sum to address dst, arg is GMP_DIGEST_*: bytes */
 	GMP_OP_SLEEP,  /* len nanoseconds: 0 */
 	GMP_OP_POLL,   /* fd, arg is poll(2)'s events: its revents */
 	GMP_OP_CANCEL, /* src is the user_data of earlier Gs: 0, or -ENOENT */

@@ -266,7 +266,7 @@ static uint32_t take(struct gmp_ring *ring, struct gmp_cqe *out, uint32_t max)
 	return n;
 }
 
-/* Parks the caller alone. The descriptor is readable while any wait, so it takes them as they come. */
+/* Parks the caller alone. The descriptor is readable while any wait, so take them as they come. */
 static int reap_as_goroutine(struct gmp_ring *ring, struct gmp_cqe *out, uint32_t max, uint32_t min,
 			     int64_t deadline)
 {
