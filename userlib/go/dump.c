@@ -30,18 +30,23 @@ static void walk_g(const struct gmp_g *g, void *arg)
 {
 	uint32_t status = gmp_load_acquire(&g->status);
 	struct walk *walk = arg;
-	struct gmp_g copy = *g;
+	uint64_t id = gmp_load_acquire(&g->id);
+	bool started = g->started;
+	struct gmp_g copy;
 	struct gmp_info info;
 
 	if (status == GMP_G_IDLE || status == GMP_G_DEAD)
 		return;
+	/* Pairs with house() in sched.c: until then, the place of the stack holds the argument. */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	copy = *g;
 	info.id = copy.id;
 	info.state = status == GMP_G_RUNNABLE ? "runnable" : gmp_reason_name(copy.reason);
 	gmp_task_describe(g, &info);
 
 	/* One that is starting or ending as we look has these two in neither place. */
 	gmp_fence();
-	if (gmp_load(&g->id) == copy.id && gmp_load(&g->sp) == copy.sp && copy.started) {
+	if (started && gmp_load(&g->id) == id) {
 		info.creator = gmp_origin_pc(copy.stack->origin);
 		info.age_s = walk->now > copy.stack->born ? walk->now - copy.stack->born : 0;
 	} else if (status == GMP_G_RUNNABLE && !copy.started) {

@@ -84,7 +84,7 @@ static __always_inline void *house(struct gmp_g *g, struct gmp_stack *stack)
 	stack->origin = g->origin;
 	stack->born = now - gmp_origin_age(g->origin, now);
 	g->stack = stack;
-	barrier(); /* for gmp_each() */
+	__atomic_thread_fence(__ATOMIC_RELEASE); /* pairs with walk_g() in dump.c */
 	g->started = true;
 	return arg;
 }
@@ -246,8 +246,9 @@ static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *ar
 	g->forking = m;
 	g->origin = gmp_origin(creator);
 	g->fn = fn;
-	g->arg = arg;
-	g->id = new_id(p);
+	/* In this order walk_g() in dump.c cannot take the argument for the last stack. */
+	gmp_store_release(&g->id, new_id(p));
+	gmp_store_release(&g->arg, arg);
 	g->scope = scope;
 	gmp_store_release(&g->task, task);
 	gmp_hb_release(&g->fn);
