@@ -36,12 +36,16 @@ ssize_t gmp_call_once(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *ar
 {
 	ssize_t ret;
 
+	if (watch->queue == GMP_FD_WRITERS)
+		gmp_hb_release(&gmp_io_order);
 	do {
 		if (unlikely(!gmp_fd_pin(watch)))
 			return -EBADF;
 		ret = attempt(watch, arg);
 		gmp_fd_unpin(watch);
 	} while (unlikely(ret == -EINTR));
+	if (watch->queue == GMP_FD_READERS)
+		gmp_hb_acquire(&gmp_io_order);
 	return ret;
 }
 

@@ -18,6 +18,8 @@
 #define CHUNK_SLOTS 16384U
 #define CHUNK_SIZE  (CHUNK_SLOTS * sizeof(struct gmp_fd))
 
+const char gmp_io_order;
+
 static struct gmp_fd *chunks[INT_MAX / CHUNK_SLOTS + 1];
 
 struct gmp_fd *gmp_fd_slot(int fd)
@@ -147,6 +149,7 @@ int gmp_close(int fd)
 
 	if (err)
 		return err == -ENOMEM ? (int)gmp_sys(SYS_close, fd) : err;
+	gmp_hb_release(&gmp_io_order);
 	new_generation(watch.slot, true);
 	gmp_chaos();
 	err = (int)gmp_sys(SYS_close, fd);

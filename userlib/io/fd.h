@@ -48,6 +48,9 @@ static inline uint32_t gmp_fd_generation(const struct gmp_fd *slot)
 	return (uint32_t)(gmp_load(&slot->state) >> 32);
 }
 
+/* For TSan: a write or close happens before any later read, as we cannot tell which are paired. */
+extern const char gmp_io_order;
+
 /* fd.c. The slot of a number that has been watched before. */
 struct gmp_fd *gmp_fd_slot(int fd);
 

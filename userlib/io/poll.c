@@ -99,6 +99,7 @@ static int arm(struct gmp_m *m, struct gmp_watch *watch)
 	struct gmp_fd *slot = watch->slot;
 	uint32_t others = interest(slot), events = others | watch->events;
 	int set = choose_set(m, slot, others), err = 0;
+	bool same = false;
 
 	if (set < 0)
 		return set;
@@ -108,6 +109,7 @@ static int arm(struct gmp_m *m, struct gmp_watch *watch)
 			return 0;
 	} else if (slot->set && (m || others)) { /* else the runtime may be closing that set */
 		err = control(slot, EPOLL_CTL_DEL, watch->fd, 0);
+		same = !err;
 	}
 	if (err && others)
 		return -ESTALE;
@@ -119,7 +121,7 @@ static int arm(struct gmp_m *m, struct gmp_watch *watch)
 		err = control(slot, EPOLL_CTL_MOD, watch->fd, events);
 	if (err && watch->fd == gmp_set_fd(slot->set))
 		return -EBADF; /* it was closed, and the set has since taken its number */
-	return err ?: 1;
+	return err ?: !same;
 }
 
 /* With @untried, does not queue @w if the file may be a new one. */
@@ -289,6 +291,7 @@ static int look(const struct gmp_watch *watch)
 		return -EBADF;
 	revents = gmp_poll_now(watch->fd, watch->events);
 	gmp_fd_unpin(watch);
+	gmp_hb_acquire(&gmp_io_order);
 	return revents;
 }
 
