@@ -4,3 +4,6 @@ ldlibs-bench/fiber = -lboost_fiber -lboost_context
 ldlibs-bench/libuv = -luv
 ldlibs-bench/onetbb = -ltbb
 ldlibs-bench/uring = -luring
+
+$(foreach dir,libuv ours threads,$(eval cflags-bench/$(dir)/kv = -Wno-unused-parameter) \
+	$(eval ldlibs-bench/$(dir)/kv = -lsqlite3))
