@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* What the rest of the module sees of P-states. ladder.h has the design. */
 #ifndef GMP_PSTATE_H
 #define GMP_PSTATE_H
 
@@ -6,7 +7,25 @@
 
 struct proc_dir_entry;
 
+#ifdef CONFIG_CPU_FREQ
+
 /* @dir is /proc/gmpsched. The root scheduler runs from before init until after exit. */
+int gmp_pstate_init(struct proc_dir_entry *dir);
+void gmp_pstate_exit(void);
+
+long gmp_pstate_ioctl(struct file *file, unsigned int cmd, void __user *arg);
+
+/* @file is being closed for the last time. */
+void gmp_pstate_release(struct file *file);
+
+/* The rung that @cpu is on, or a negative number if it has no ladder. */
+int gmp_pstate_rung(int cpu);
+
+/* A P on @cpu has a backlog. Any context but the switch hook; called often. */
+void gmp_pstate_nudge(int cpu);
+
+#else
+
 static inline int gmp_pstate_init(struct proc_dir_entry *dir)
 {
 	return 0;
@@ -18,23 +37,21 @@ static inline void gmp_pstate_exit(void)
 
 static inline long gmp_pstate_ioctl(struct file *file, unsigned int cmd, void __user *arg)
 {
-	return -ENOTTY;
+	return -ENODEV;
 }
 
-/* @file is being closed for the last time. */
 static inline void gmp_pstate_release(struct file *file)
 {
 }
 
-/* The rung that @cpu is on, or a negative number if it has no ladder. */
 static inline int gmp_pstate_rung(int cpu)
 {
 	return -ENODEV;
 }
 
-/* A P on @cpu has a backlog. Any context but the switch hook; called often. */
 static inline void gmp_pstate_nudge(int cpu)
 {
 }
 
+#endif /* CONFIG_CPU_FREQ */
 #endif
