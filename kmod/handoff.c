@@ -512,7 +512,7 @@ void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id, int cpu)
 	p->offline = true;
 	p->shared->retired = true;
 	INIT_LIST_HEAD(&p->spares);
-	p->retake = IRQ_WORK_INIT_HARD(p_retake_irq);
+	p->retake = IRQ_WORK_INIT(p_retake_irq);
 }
 
 /* A dead P keeps its queue, timers and sockets: see gmp_orphans_wait(). */

@@ -158,7 +158,7 @@ void gmp_tick_resumed(struct gmp_m *m, bool had_blocked)
 		tick->armed = true;
 		hrtimer_start(&tick->timer,
 			      min_t(u64, gmp_go_of(m->sched)->slice_ns, MAX_TICK_NS) / 2,
-			      HRTIMER_MODE_REL_PINNED_HARD);
+			      HRTIMER_MODE_REL_PINNED);
 	}
 }
 
@@ -183,7 +183,7 @@ void gmp_tick_init(void)
 	for_each_possible_cpu(cpu) {
 		struct hrtimer *timer = &per_cpu(ticks, cpu).timer;
 
-		hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+		hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
 		timer->function = tick_fire;
 	}
 }

@@ -28,7 +28,7 @@ int gmp_watch_timer(struct gmp_go *go, const struct gmp_go_timer *req)
 	if (req->ns <= 0)
 		gmp_p_notify(gp->p, GMP_EV_TIMER);
 	else
-		hrtimer_start(&gp->deadline, req->ns, HRTIMER_MODE_REL_HARD);
+		hrtimer_start(&gp->deadline, req->ns, HRTIMER_MODE_REL);
 	return 0;
 }
 
@@ -89,7 +89,7 @@ int gmp_watch_epoll(struct gmp_go *go, const struct gmp_go_watch *req)
 
 void gmp_watch_init(struct gmp_go_p *gp)
 {
-	hrtimer_init(&gp->deadline, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
+	hrtimer_init(&gp->deadline, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	gp->deadline.function = deadline_passed;
 	init_waitqueue_func_entry(&gp->epoll_wait, epoll_ready);
 }
