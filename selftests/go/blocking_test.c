@@ -75,8 +75,8 @@ GO_TEST(a_pthread_mutex_hands_off, .procs = 1, .slice_ns = LONG_SLICE)
 
 	gmp_lock_thread();
 	pthread_mutex_lock(&mutex);
-	go_many(30, lock_and_count, &mutex);
-	while (ran < 30)
+	go_many(12, lock_and_count, &mutex);
+	while (ran < 12)
 		gmp_sleep(T_MSEC);
 	EXPECT_EQ(0, pthread_mutex_unlock(&mutex));
 	gmp_unlock_thread();

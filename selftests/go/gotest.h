@@ -13,6 +13,7 @@
 #include <gmpuser.h>
 #include <kselftest_harness.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "testlib.h"
 

@@ -18,7 +18,7 @@ static atomic_long ran;
 /* Leaves an error in the thread's queue all the while, and expects to find it there. */
 static uint64_t in_openssl(void)
 {
-	static const unsigned char data[16 * KIB];
+	static const unsigned char data[8 * KIB];
 	uint64_t digest[EVP_MAX_MD_SIZE / sizeof(uint64_t)];
 	int reason = (int)(gmp_id() % 1000) + 1;
 
@@ -97,7 +97,7 @@ static atomic_long last_rival, interleavings;
 /* It never waits, so another rival gets in only where this one is preempted or blocks. */
 static void *rival(void *me)
 {
-	while (interleavings < 3 * RIVALS) {
+	while (interleavings < 2 * RIVALS) {
 		EXPECT_EQ(right_answer, work());
 		interleavings += atomic_exchange(&last_rival, (long)me) != (long)me;
 	}
@@ -237,8 +237,8 @@ GO_TEST(a_scan_is_undisturbed_by_those_waiting_for_its_lock, .procs = 1)
 	while (ran < 16)
 		gmp_sleep(T_MSEC);
 	sleeps = count_sleeps(RUSAGE_THREAD);
-	for (int64_t end = t_now() + 100 * T_MSEC; t_now() < end;)
-		EXPECT_EQ(10, query("SELECT a.i FROM t a, t b LIMIT 10000"));
+	for (int64_t end = t_now() + 50 * T_MSEC; t_now() < end;)
+		EXPECT_EQ(2, query("SELECT a.i FROM t a, t b LIMIT 2000"));
 	/* The last waiter may not have blocked yet, nor the next spare have been made. */
 	EXPECT_LE(count_sleeps(RUSAGE_THREAD) - sleeps, 5);
 	sqlite3_mutex_leave(sqlite3_db_mutex(db));

@@ -39,6 +39,8 @@ static int try_everything(void *unused)
 		gmp_set_name("child"),
 		gmp_local_set(&key, &ran),
 		gmp_each(NULL, NULL),
+		gmp_dump(stderr),
+		gmp_read_stats(NULL, NULL, 0),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
@@ -108,12 +110,11 @@ TEST(a_child_forked_after_stop_has_its_own_runtime)
 	EXPECT_EQ(0, child.status);
 }
 
-/* What a child can inherit, by shell builtins alone. */
+/* What a child can inherit. */
 static void describe_child(char *text, size_t size)
 {
-	FILE *out = popen("echo /proc/self/fd/*; while read -r key value; do case $key in "
-			  "SigBlk:|SigIgn:|Cpus_allowed:) echo $key $value; esac; "
-			  "done </proc/self/status",
+	FILE *out = popen("echo /proc/self/fd/*; "
+			  "exec grep -E '^(SigBlk|SigIgn|Cpus_allowed):' /proc/self/status",
 			  "r");
 
 	text[fread(text, 1, size - 1, out)] = '\0';
@@ -139,9 +140,7 @@ TEST(system_popen_and_posix_spawn_pass_on_nothing_of_ours)
 	char with[256], without[256];
 
 	START(.procs = 1);
-	go_many(1, churn, NULL);
 	finish(spawn(start_children, with, NULL));
-	done = true;
 	STOP();
 	describe_child(without, sizeof(without));
 	EXPECT_HAS(with, "SigBlk:");

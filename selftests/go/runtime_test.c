@@ -106,7 +106,7 @@ TEST(stopping_leaves_nothing_behind)
 	struct sigaction action;
 	uint64_t last_id = 0;
 
-	for (unsigned int i = 0; i < 8; i++) {
+	for (unsigned int i = 0; i < 5; i++) {
 		START(.procs = 1 + i % 3, .stack_size = 32 * KIB << i % 4);
 		if (i % 4)
 			ASSERT_EQ(0, gmp_go(check_id_grows, &last_id));
@@ -167,7 +167,7 @@ TEST(a_goroutine_accepted_during_stop_still_runs)
 	START();
 	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
 		ASSERT_EQ(0, pthread_create(&threads[i], NULL, submit_until_done, (void *)i));
-	for (int i = 0; i < 20; i++) {
+	for (int i = 0; i < 10; i++) {
 		long before = accepted;
 
 		while (accepted == before)

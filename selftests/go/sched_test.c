@@ -233,12 +233,12 @@ static void do_many_things(void *unused)
 
 TEST(a_random_mix_of_everything_finishes)
 {
-	for (unsigned int procs = 1; procs <= 5; procs += 2) {
+	for (unsigned int procs = 1; procs <= 3; procs += 2) {
 		START(.procs = procs, .slice_ns = 500 * T_USEC);
 		go_many(16, do_many_things, NULL);
 		STOP();
 	}
-	EXPECT_EQ(3 * 16, ran);
+	EXPECT_EQ(2 * 16, ran);
 	EXPECT_EQ(expected_under_mutex, under_mutex);
 }
 

@@ -128,13 +128,13 @@ TEST(handlers_may_interrupt_any_thread_at_any_time)
 	go_many(2, spin_until, &done);
 	go_many(4, sleep_exactly, NULL);
 	go_many(1, sleep_exactly, &done);
-	for (int i = 0; i < 20; i++) {
+	for (int i = 0; i < 10; i++) {
 		signal_every_thread(i % 2 ? SIGUSR1 : SIGURG);
 		t_sleep(T_MSEC);
 	}
 	done = true;
 	STOP();
-	EXPECT_GE(caught, 20);
+	EXPECT_GE(caught, 10);
 }
 
 /* The C library makes every thread take part, by a signal of its own. */

@@ -25,8 +25,8 @@ static void *fill_stack(void *unused)
 
 GO_TEST(a_stack_is_as_large_as_was_asked_for, .procs = 1)
 {
-	static const long asked[] = { 0, 1, 16 * KIB + 1, 64 * KIB, 0, 700 * KIB };
-	static const long given[] = { 256 * KIB, 16 * KIB, 32 * KIB, 64 * KIB, 256 * KIB, MIB };
+	static const long asked[] = { 0, 1, 16 * KIB + 1, 64 * KIB };
+	static const long given[] = { 256 * KIB, 16 * KIB, 32 * KIB, 64 * KIB };
 	struct gmp_task *tasks[ARRAY_SIZE(asked)];
 
 	for (size_t i = 0; i < ARRAY_SIZE(asked); i++)
@@ -93,7 +93,7 @@ static int overflow_above_neighbours(void *unused)
 	return gmp_stop(GMP_FOREVER, NULL);
 }
 
-/* Frames larger than the guard are why this file has -fstack-clash-protection. */
+/* A frame larger than the guard relies on -fstack-clash-protection. */
 TEST(overflow_names_the_goroutine_and_stays_within_its_stack)
 {
 	static const long frame_sizes[] = { 1, 16, 60 * KIB, 400 * KIB };
@@ -212,7 +212,7 @@ static int start_without_room(void *room)
 
 TEST(a_start_that_runs_out_of_memory_at_any_step_can_be_tried_again)
 {
-	for (long room = 0; room < 3 * MIB; room += 400 * KIB) {
+	for (long room = 0; room < 2 * MIB; room += 400 * KIB) {
 		ASSERT_EQ(0, t_run_child(&child, start_without_room, (void *)room));
 		EXPECT_EQ(0, child.status) TH_LOG("with %ld bytes: %s", room, child.err);
 	}

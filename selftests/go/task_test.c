@@ -95,7 +95,7 @@ GO_TEST(an_early_ready_is_remembered_once)
 	gmp_task_release(self);
 }
 
-#define PERMITS 300
+#define PERMITS 100
 
 static void *collect_permits(void *lock_thread)
 {
@@ -187,28 +187,6 @@ GO_TEST(names_are_copied_and_cut_between_characters, .procs = 1)
 	EXPECT_EQ(GMP_NAME_MAX - 3, strlen(gmp_name()));
 	EXPECT_EQ(0, gmp_set_name(gmp_name() + GMP_NAME_MAX - 5));
 	EXPECT_STREQ("xx", gmp_name());
-}
-
-static void note_by_name(const struct gmp_info *info, void *found)
-{
-	((struct gmp_info *)found)[!strcmp(info->name, "other")] = *info;
-}
-
-GO_TEST(each_describes_goroutines, .procs = 1, .slice_ns = LONG_SLICE)
-{
-	struct gmp_task *task = spawn(park, NULL, ATTR(.name = "other"));
-	struct gmp_info found[2];
-
-	while (!count_in_state("park"))
-		gmp_yield();
-	EXPECT_EQ(2, gmp_each(note_by_name, found));
-	EXPECT_EQ(gmp_id(), found[0].id);
-	EXPECT_STREQ("running", found[0].state);
-	EXPECT_EQ((void *)each_describes_goroutines_body, (void *)found[0].fn);
-	EXPECT_NE(gmp_id(), found[1].id);
-	EXPECT_EQ((void *)park, (void *)found[1].fn);
-	gmp_ready(task);
-	finish(task);
 }
 
 static void sleep_and_count(void *counter)

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+ldlibs-examples/blocking = -lsqlite3

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# An emulated probe faults twice, and interrupts the other CPUs.
+cflags-selftests/goabi/scale_test = -fno-stack-clash-protection
+
+# What errno_test runs: one program, as each compiler's optimiser leaves it.
+errno_cc_gcc := gcc
+errno_cc_gcc-lto := gcc -flto
+errno_cc_clang := clang
+errno_cc_clang-lto := clang -flto -fuse-ld=lld
+errno_programs := $(addprefix $(O)/selftests/goabi/errno-,gcc gcc-lto clang clang-lto)
+
+$(errno_programs): $(O)/selftests/goabi/errno-%: $(wildcard selftests/goabi/errno/*.c) \
+		$(O)/lib/libgmpuser.a
+	$(call quiet,CC)mkdir -p $(@D) && $(errno_cc_$*) -O2 $(common_flags) -o $@ $^
+
+$(O)/selftests/goabi/errno_test: | $(errno_programs)
