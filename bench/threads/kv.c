@@ -15,12 +15,12 @@ static int start_thread(void (*fn)(void *), void *arg)
 	return pthread_create(&thread, &attr, (void *(*)(void *))(void *)fn, arg);
 }
 
-#define socket(domain, type, protocol)	  socket(domain, (type) & ~SOCK_NONBLOCK, protocol)
-#define gmp_accept(fd, at, len, deadline) accept(fd, at, len)
-#define gmp_read(fd, buf, len, deadline)  read(fd, buf, len)
-#define gmp_write(fd, buf, len, deadline) send(fd, buf, len, MSG_NOSIGNAL)
-#define gmp_close(fd)			  close(fd)
-#define gmp_go(fn, arg)			  start_thread(fn, arg)
-#define gmp_run(fn, arg, opts)		  ((fn)(arg), 0)
+#define socket(domain, type, protocol) socket(domain, (type) & ~SOCK_NONBLOCK, protocol)
+#define gmp_accept(fd, at, len, ...)   accept(fd, at, len)
+#define gmp_read(fd, buf, len, ...)    read(fd, buf, len)
+#define gmp_write(fd, buf, len, ...)   send(fd, buf, len, MSG_NOSIGNAL)
+#define gmp_close(fd)		       close(fd)
+#define gmp_go(fn, arg)		       start_thread(fn, arg)
+#define gmp_run(fn, arg, ...)	       ((fn)(arg), 0)
 
 #include "../../examples/kv/server.c" /* NOLINT(bugprone-suspicious-include) */

@@ -160,7 +160,7 @@ static void read_all(const char *path)
 	       late_ms(50), late_ms(99));
 }
 
-static long number(const char *text, long max)
+static long parse_count(const char *text, long max)
 {
 	char *end;
 	long n = strtol(text, &end, 10);
@@ -173,10 +173,10 @@ static long number(const char *text, long max)
 int main(int argc, char **argv)
 {
 	if (argc == 4 && !strcmp(argv[1], "make")) {
-		make(argv[2], (size_t)number(argv[3], 1L << 20));
+		make(argv[2], (size_t)parse_count(argv[3], 1L << 20));
 	} else if (argc == 5 && !strcmp(argv[1], "read")) {
-		readers = number(argv[3], MAX_READERS);
-		lookups = number(argv[4], INT32_MAX);
+		readers = parse_count(argv[3], MAX_READERS);
+		lookups = parse_count(argv[4], INT32_MAX);
 		read_all(argv[2]);
 	} else {
 		errx(2, "usage: coldread make FILE MEBIBYTES | read FILE GOROUTINES LOOKUPS");

@@ -40,6 +40,10 @@ static const char *const sql[STATEMENTS] = {
 	[COUNT] = "SELECT count(*) FROM kv",
 };
 
+static const char setup[] =
+	"PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+	"CREATE TABLE IF NOT EXISTS kv (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID";
+
 static struct db {
 	struct gmp_mutex lock;
 	sqlite3 *handle;
@@ -50,12 +54,10 @@ static struct db {
 
 static void db_open(struct db *db, const char *path)
 {
-	static const char setup[] =
-		"PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-		"CREATE TABLE IF NOT EXISTS kv (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID";
-	int ret = sqlite3_open(path, &db->handle) ?:
-						    sqlite3_exec(db->handle, setup, NULL, NULL, NULL);
+	int ret = sqlite3_open(path, &db->handle);
 
+	if (!ret)
+		ret = sqlite3_exec(db->handle, setup, NULL, NULL, NULL);
 	for (int i = 0; i < STATEMENTS && !ret; i++)
 		ret = sqlite3_prepare_v2(db->handle, sql[i], -1, &db->statements[i], NULL);
 	if (ret)

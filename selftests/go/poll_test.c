@@ -264,7 +264,7 @@ static void nothing(void *unused)
 {
 }
 
-static void (*occupation)(void *);
+static void (*occupation)(void *flag);
 static atomic_bool occupied;
 
 static void occupy(void *unused)

@@ -181,7 +181,9 @@ ssize_t gmp_nowait_rw(struct gmp_watch *watch, const struct stat *st, const stru
 	flags = get_flags(fd);
 	if (flags < 0 || flags & O_NONBLOCK)
 		return rw(fd, writing, iov, count, 0);
-	if (has_twin(st) && (ret = rw_twin(fd, flags, writing, iov, count)) != -EOPNOTSUPP)
+	if (has_twin(st))
+		ret = rw_twin(fd, flags, writing, iov, count);
+	if (ret != -EOPNOTSUPP)
 		return ret;
 
 	if (!turn_begin(&turn, watch, st))

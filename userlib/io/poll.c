@@ -262,6 +262,7 @@ int gmp_watch_wait(struct gmp_watch *watch, int64_t deadline, bool untried)
 	}
 	m = gmp_wait(m, &w, GMP_WHY_IO);
 	err = w.result ? gmp_watch_end(m, watch) ?: w.result : watch->err;
+	watch->place.waiter = NULL;
 	/* The data may have been there all along, and its event merely slower than this. */
 	if (untried && w.result && err == w.result && same_file(m, watch))
 		err = 0;
