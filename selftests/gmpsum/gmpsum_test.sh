@@ -193,7 +193,7 @@ test_check_line_forms()
 		"  $EMPTY *f" "$EMPTY"$'\t f' "$EMPTY f" "${EMPTY}0  f" "${EMPTY:1}  f" "$EMPTY" \
 		"$EMPTY " "$EMPTY  " "$EMPTY  f " "\\$EMPTY  f" "\\$EMPTY  f\\" "\\$EMPTY  \\x" \
 		"SHA256 (f) = $EMPTY" "SHA256(f)= $EMPTY" "SHA256  (f) = $EMPTY" "SHA256 (f) $EMPTY" \
-		"SHA256 (f) = $EMPTY " "SHA256 () = $EMPTY" "MD5 (f) = ${EMPTY:32}" SHA256 >list
+		"SHA256 (f) = $EMPTY x" "SHA256 () = $EMPTY" "MD5 (f) = ${EMPTY:32}" SHA256 >list
 	printf '%s' "$EMPTY  f" >>list
 	same -cw list
 	printf '%s\n' "$EMPTY f" "$EMPTY  f" >bsd
@@ -205,8 +205,9 @@ test_check_lists_that_sha256sum_misreads()
 	: >f
 	printf '\xef\xbb\xbf%s  f\r\n' $EMPTY >bom
 	echo "$EMPTY f" >bsd
-	run gmpsum -c --strict bom bsd
-	expect $'f: OK\nf: OK\n= 0'
+	echo "SHA256 (f) = $EMPTY " >padded
+	run gmpsum -c --strict bom bsd padded
+	expect $'f: OK\nf: OK\nf: OK\n= 0'
 	printf '\xff\xfee\x003\x00' >wide
 	gmpsum -z f f >zero
 	run gmpsum -c wide zero

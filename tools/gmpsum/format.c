@@ -61,7 +61,10 @@ static char *parse_tagged(char *at, uint8_t *digest)
 	if (*at++ != '=')
 		return NULL;
 	at += strspn(at, BLANKS);
-	return parse_hex(at, digest) && !at[HEX_LEN] ? name : NULL;
+	if (!parse_hex(at, digest))
+		return NULL;
+	at += HEX_LEN;
+	return at[strspn(at, BLANKS)] ? NULL : name;
 }
 
 /* A list's first such line fixes its style, or " x" and "*x" could pass for "x". */
