@@ -28,5 +28,5 @@ tap_main()
 		echo "ok $((++n)) ${name#test_}"
 	done
 	rm -rf "$top"
-	exit "$failed"
+	return "$failed"
 }
