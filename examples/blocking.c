@@ -14,7 +14,7 @@
 #define WRITERS 8
 #define MSEC	1000000
 
-static char path[] = "/tmp/blocking-XXXXXX";
+static char path[32] = "/tmp/blocking-XXXXXX";
 
 static int print_row(void *unused, int columns, char **values, char **names)
 {

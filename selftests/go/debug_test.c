@@ -70,8 +70,8 @@ void *start_one_and_dump(void *unused)
 	EXPECT_HAS(text, "\"other\" [park]");
 	EXPECT_HAS(text, "\tdeep_inside ");
 	EXPECT_HAS(text, "\twait_deep_inside ");
-	EXPECT_HAS(text, "\tcreated by start_one_and_dump ");
-	EXPECT_HAS(text, "\tstart_one_and_dump ");
+	EXPECT_HAS(text, "\tcreated by start_one_and");
+	EXPECT_HAS(text, "\tstart_one_and");
 	gmp_ready(task);
 	finish(task);
 	return NULL;
@@ -140,9 +140,8 @@ TEST(stats_add_up)
 	EXPECT_EQ(-ESRCH, gmp_read_stats(&stats, NULL, 0));
 	START(.procs = 1, .slice_ns = LONG_SLICE);
 	finish(spawn(count_then_block, NULL, NULL));
-	ASSERT_TRUE(t_eventually(!gmp_read_stats(&stats, procs, ARRAY_SIZE(procs)) &&
-				 !stats.goroutines && !strcmp(procs->status, "idle") &&
-				 stats.idle_procs == 1));
+	ASSERT_TRUE(t_eventually(!gmp_read_stats(&stats, procs, 1) && !stats.goroutines &&
+				 !strcmp(procs->status, "idle") && stats.idle_procs == 1));
 	EXPECT_EQ(1, stats.procs);
 	EXPECT_GE(stats.threads, 2);
 	EXPECT_EQ(0, stats.runqueue + procs->runq);

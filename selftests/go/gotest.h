@@ -17,6 +17,10 @@
 
 #include "testlib.h"
 
+/* The harness's own casts to its argument's type, which clang refuses if that is atomic. */
+#undef is_signed_type
+#define is_signed_type(var) (!!((__typeof__((void)0, var))(-1) < (__typeof__((void)0, var))1))
+
 #define KIB 1024L
 #define MIB (1024 * KIB)
 
@@ -156,6 +160,6 @@ static inline long stack_size(void)
 }
 
 #define EXPECT_HAS(text, part) \
-	EXPECT_TRUE(strstr(text, part) != NULL) TH_LOG("no \"%s\" in: %s", part, text)
+	EXPECT_TRUE(!!strstr(text, part)) TH_LOG("no \"%s\" in: %s", part, text)
 
 #endif

@@ -84,7 +84,9 @@ TEST(bad_options_are_refused)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-		EXPECT_EQ(-EINVAL, gmp_run(count, &ran, &bad[i])) TH_LOG("row %zu", i);
+		int err = gmp_run(count, &ran, &bad[i]);
+
+		EXPECT_EQ(-EINVAL, err) TH_LOG("row %zu", i);
 	}
 	EXPECT_EQ(-EINVAL, gmp_run(NULL, NULL, NULL));
 	EXPECT_EQ(0, ran);

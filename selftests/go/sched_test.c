@@ -318,8 +318,8 @@ TEST(a_goroutine_that_ends_locked_takes_its_thread_along)
 
 static void keep_rounding_mode(void *unused)
 {
-	static const int modes[] = { FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO };
 	volatile long double long_three = 3, long_third;
+	static const int modes[] = { FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO };
 	volatile double three = 3, third;
 	int mode = modes[ran++ % 4];
 

@@ -65,7 +65,9 @@ GO_TEST(bad_arguments_are_refused)
 	struct gmp_task *self = gmp_self();
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-		EXPECT_EQ(-EINVAL, gmp_spawn(NULL, echo, NULL, &bad[i])) TH_LOG("row %zu", i);
+		int err = gmp_spawn(NULL, echo, NULL, &bad[i]);
+
+		EXPECT_EQ(-EINVAL, err) TH_LOG("row %zu", i);
 	}
 	EXPECT_EQ(-EINVAL, gmp_spawn(NULL, NULL, NULL, NULL));
 	EXPECT_EQ(-EINVAL, gmp_join(NULL, NULL, GMP_FOREVER));

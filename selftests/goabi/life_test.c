@@ -192,8 +192,8 @@ static void *fork_and_pause(void *unused)
 {
 	pid_t pid = fork();
 
-	while (!pid)
-		pause();
+	if (!pid)
+		_exit(pause());
 	return (void *)(long)pid;
 }
 

@@ -40,7 +40,9 @@ static void fail_and_move(void *unused)
 
 int main(void)
 {
-	if (gmp_start(&(struct gmp_opts){ .procs = 2, .slice_ns = 500000 }))
+	const struct gmp_opts opts = { .procs = 2, .slice_ns = 500000 };
+
+	if (gmp_start(&opts))
 		return 2;
 	for (int i = 0; i < 8; i++)
 		gmp_go(fail_and_move, NULL);
