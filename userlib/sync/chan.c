@@ -4,6 +4,11 @@
 
 #include "sync/chan.h"
 
+/* For give_way(): a channel is busy if it passes an element every BUSY_PAUSES. */
+#define MIN_PAUSES  4
+#define MAX_PAUSES  1024
+#define BUSY_PAUSES 4
+
 struct gmp_chan *gmp_chan_new(size_t elem_size, size_t capacity)
 {
 	struct gmp_chan *c;
@@ -49,20 +54,16 @@ static __always_inline int wait_for_peer(struct gmp_m *m, struct gmp_chan *c, bo
 	return w.result == GMP_CHAN_CLOSED ? -EPIPE : w.result;
 }
 
-static __always_inline int transfer(struct gmp_chan *c, bool send, void *elem, int64_t deadline)
+/* Enters with the lock held. */
+static __always_inline int transfer(struct gmp_m *m, struct gmp_chan *c, bool send, void *elem,
+				    int64_t deadline)
 {
 	struct gmp_chan_rest rest = { 0 };
-	struct gmp_m *m;
-	int err;
+	int err = -EINVAL;
 
-	if (unlikely(!c))
-		return -EINVAL;
-	m = gmp_enter();
-	if (gmp_forked(m))
-		return -ECHILD;
-	gmp_chan_lock(c);
-	err = send && unlikely(!gmp_chan_may_send(c, elem)) ? -EINVAL :
-							      gmp_chan_try(c, send, elem, &rest);
+	gmp_hb_acquire(c);
+	if (!send || likely(gmp_chan_may_send(c, elem)))
+		err = gmp_chan_try(c, send, elem, &rest);
 	if (err == -EAGAIN && !gmp_expired(deadline))
 		return wait_for_peer(m, c, send, elem, deadline);
 	gmp_chan_unlock(c);
@@ -71,24 +72,95 @@ static __always_inline int transfer(struct gmp_chan *c, bool send, void *elem, i
 	return err == -EAGAIN ? -ETIMEDOUT : err;
 }
 
+static noinline int send_locked(struct gmp_chan *c, void *elem, int64_t deadline, struct gmp_m *m)
+{
+	return transfer(m, c, true, elem, deadline);
+}
+
+static noinline int recv_locked(struct gmp_chan *c, void *elem, int64_t deadline, struct gmp_m *m)
+{
+	return transfer(m, c, false, elem, deadline);
+}
+
+/*
+ * While another CPU does little but use the channel, joining in would only send its
+ * cache line to and fro, and slow both. So let it have a run, of bounded length. A
+ * chance collision costs just the first, short pause.
+ */
+static void give_way(const struct gmp_chan *c)
+{
+	for (unsigned int pauses = MIN_PAUSES; pauses <= MAX_PAUSES; pauses *= 4) {
+		uint16_t before = gmp_load(&c->puts);
+
+		for (unsigned int i = 0; i < pauses; i++)
+			gmp_relax();
+		if ((uint16_t)(gmp_load(&c->puts) - before) < pauses / BUSY_PAUSES)
+			break;
+	}
+}
+
+static noinline int contended(struct gmp_chan *c, void *elem, int64_t deadline, struct gmp_m *m,
+			      bool send)
+{
+	if (c->cap)
+		give_way(c);
+	gmp_lock(&c->lock);
+	return (send ? send_locked : recv_locked)(c, elem, deadline, m);
+}
+
+/* Is all that it takes to move a word to or from the ring? */
+static __always_inline bool is_simple(const struct gmp_chan *c, bool send, const void *elem)
+{
+	if (send ? c->len == c->cap || c->receivers.first || c->closed || c->of_timer :
+		   !c->len || c->senders.first)
+		return false;
+	return c->elem_size == sizeof(uint64_t) && elem && !__tsan_acquire;
+}
+
+/*
+ * The simple case makes no call, so it saves no registers: the exchange that takes
+ * the lock would have to wait for those stores.
+ */
+static __always_inline int operate(struct gmp_chan *c, bool send, void *elem, int64_t deadline)
+{
+	struct gmp_m *m;
+
+	if (unlikely(!c))
+		return -EINVAL;
+	m = gmp_enter();
+	if (gmp_forked(m))
+		return -ECHILD;
+	if (unlikely(__atomic_exchange_n(&c->lock.held, 1, __ATOMIC_ACQUIRE)))
+		return contended(c, elem, deadline, m, send);
+	if (!is_simple(c, send, elem))
+		return (send ? send_locked : recv_locked)(c, elem, deadline, m);
+	if (send)
+		gmp_chan_put(c, elem, sizeof(uint64_t));
+	else
+		gmp_chan_take(c, elem, sizeof(uint64_t));
+	gmp_unlock(&c->lock);
+	gmp_leave(m);
+	return 0;
+}
+
 int gmp_chan_send(struct gmp_chan *c, const void *elem)
 {
-	return transfer(c, true, (void *)elem, GMP_FOREVER);
+	return operate(c, true, (void *)elem, GMP_FOREVER);
 }
 
 int gmp_chan_recv(struct gmp_chan *c, void *elem)
 {
-	return transfer(c, false, elem, GMP_FOREVER);
+	return operate(c, false, elem, GMP_FOREVER);
 }
 
 int gmp_chan_send_until(struct gmp_chan *c, const void *elem, int64_t deadline)
 {
-	return transfer(c, true, (void *)elem, deadline);
+	return operate(c, true, (void *)elem, deadline);
 }
 
 int gmp_chan_recv_until(struct gmp_chan *c, void *elem, int64_t deadline)
 {
-	return transfer(c, false, elem, deadline);
+	return operate(c, false, elem, deadline);
 }
 
 static void claim_all(struct gmp_waitq *q, struct gmp_list *wake)

@@ -21,6 +21,7 @@ struct gmp_chan {
 	struct gmp_lock lock;
 	bool closed;
 	bool of_timer;	       /* constant: users only receive from it */
+	uint16_t puts;	       /* wraps; shows how busy it is */
 	size_t elem_size, cap; /* constant */
 	size_t head, len;
 	struct gmp_waitq receivers, senders;
@@ -71,23 +72,25 @@ static __always_inline void gmp_elem_copy(void *to, const void *from, size_t siz
 		memmove(to, from, size);
 }
 
-static __always_inline void gmp_chan_put(struct gmp_chan *c, const void *elem)
+/* @size is c->elem_size, which a caller may know as a constant. */
+static __always_inline void gmp_chan_put(struct gmp_chan *c, const void *elem, size_t size)
 {
 	size_t len = c->len, tail = c->head + len;
 
 	gmp_store(&c->len, len + 1);
+	gmp_store(&c->puts, c->puts + 1);
 	tail -= tail >= c->cap ? c->cap : 0;
-	gmp_elem_copy(c->ring + tail * c->elem_size, elem, c->elem_size);
+	gmp_elem_copy(c->ring + tail * size, elem, size);
 }
 
-static __always_inline void gmp_chan_take(struct gmp_chan *c, void *elem)
+static __always_inline void gmp_chan_take(struct gmp_chan *c, void *elem, size_t size)
 {
 	size_t head = c->head;
 
 	gmp_store(&c->len, c->len - 1);
 	c->head = head + 1 == c->cap ? 0 : head + 1;
 	if (likely(elem))
-		gmp_elem_copy(elem, c->ring + head * c->elem_size, c->elem_size);
+		gmp_elem_copy(elem, c->ring + head * size, size);
 }
 
 static __always_inline struct gmp_chan_place *gmp_chan_claim(struct gmp_waitq *q, int result)
@@ -114,7 +117,7 @@ static __always_inline int gmp_chan_try_send(struct gmp_chan *c, const void *ele
 		*rest = (struct gmp_chan_rest){ peer->place.waiter, peer->elem, elem,
 						c->elem_size };
 	else if (c->len < c->cap)
-		gmp_chan_put(c, elem);
+		gmp_chan_put(c, elem, c->elem_size);
 	else
 		return -EAGAIN;
 	return 0;
@@ -126,9 +129,9 @@ static __always_inline int gmp_chan_try_recv(struct gmp_chan *c, void *elem,
 	struct gmp_chan_place *peer = gmp_chan_claim(&c->senders, GMP_CHAN_MOVED);
 
 	if (c->len) {
-		gmp_chan_take(c, elem);
+		gmp_chan_take(c, elem, c->elem_size);
 		if (peer) {
-			gmp_chan_put(c, peer->elem);
+			gmp_chan_put(c, peer->elem, c->elem_size);
 			rest->wake = peer->place.waiter;
 		}
 	} else if (peer) {

@@ -66,7 +66,7 @@ static bool retract(struct gmp_chan *c)
 	gmp_lock(&c->lock);
 	held = c->len;
 	if (held)
-		gmp_chan_take(c, NULL);
+		gmp_chan_take(c, NULL, c->elem_size);
 	gmp_unlock(&c->lock);
 	return held;
 }
