@@ -209,15 +209,37 @@ TEST_F(running, thousands_fire_and_only_those_not_stopped)
 
 	for (size_t i = 0; i < ARRAY_SIZE(timers); i++) {
 		timers[i] = gmp_timer_new();
-		due[i] = start + t_rand_below(&seed, 20 * T_MSEC);
+		due[i] = start + t_rand_below(&seed, 300 * T_MSEC);
 		must(!gmp_timer_set(timers[i], due[i], 0));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(timers); i += 3)
 		must(gmp_timer_stop(timers[i]) == 1);
-	outwait(start + 20 * T_MSEC);
+	for (size_t i = 0; i < ARRAY_SIZE(timers); i++)
+		if (i % 3)
+			must(!gmp_chan_recv_until(gmp_timer_chan(timers[i]), &got, t_deadline()) &&
+			     got == due[i] && t_now() >= got);
 	for (size_t i = 0; i < ARRAY_SIZE(timers); i++) {
-		must(i % 3 ? !try_recv(timers[i], &got) && got == due[i] :
-			     try_recv(timers[i], &got) == -ETIMEDOUT);
+		must(try_recv(timers[i], &got) == -ETIMEDOUT);
+		gmp_timer_free(timers[i]);
+	}
+}
+
+/* A P with many timers sets the distant ones aside, and must come back to them unprompted. */
+TEST(one_fires_among_many_distant_ones_which_outlive_the_runtime)
+{
+	static struct gmp_timer *timers[1000];
+
+	ASSERT_EQ(gmp_start(NULL), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(timers); i++) {
+		timers[i] = gmp_timer_new();
+		must(!gmp_timer_set(timers[i], i % 2 ? t_now() + (HOUR << i % 20) : INT64_MAX - 1,
+				    0));
+	}
+	EXPECT_EQ(gmp_timer_set(timers[999], t_now() + 100 * T_MSEC, 0), 1);
+	EXPECT_EQ(gmp_chan_recv_until(gmp_timer_chan(timers[999]), NULL, t_deadline()), 0);
+	ASSERT_EQ(gmp_stop(t_deadline(), stderr), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(timers); i++) {
+		must(!gmp_timer_stop(timers[i]));
 		gmp_timer_free(timers[i]);
 	}
 }

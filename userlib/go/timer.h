@@ -22,14 +22,26 @@ struct gmp_alarm {
 	int64_t (*fire)(struct gmp_alarm *alarm, int64_t now, struct gmp_list *wake);
 	struct gmp_p *p; /* whose heap it is in, or NULL */
 	int64_t when;
-	struct gmp_alarm *child, *next;
+	struct gmp_alarm **shelf; /* NULL in the heap proper */
+	union {
+		struct gmp_alarm *child;
+		int64_t review; /* on a shelf: when to place it again */
+	};
+	struct gmp_alarm *next;
 	struct gmp_alarm *prev; /* the previous sibling, or the parent of a first child */
 };
+
+/* Shelves are for alarms from 2^24 ns (17 ms) away, one for each power of two. */
+#define GMP_SHELF_SHIFT 24
+#define GMP_SHELVES	(63 - GMP_SHELF_SHIFT)
 
 struct gmp_timers {
 	struct gmp_lock lock;
 	struct gmp_alarm *root;
 	int64_t armed; /* when the backend will next raise GMP_EV_TIMER */
+	int64_t now;   /* as of the last one */
+	size_t heap_len;
+	struct gmp_alarm *shelves[GMP_SHELVES]; /* rings, in order of review */
 };
 
 /* Starts an alarm that is in no heap. A plain thread must be visiting. */
