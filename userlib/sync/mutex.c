@@ -44,7 +44,7 @@ static bool worth_spinning(const struct gmp_m *m)
 {
 	struct gmp_p *p = gmp_p_of(m);
 
-	return p && gmp_rt.work.nr_procs > 1 && !gmp_p_offers_work(p->shared);
+	return p && gmp_work_nr_live(&gmp_rt.work) > 1 && !gmp_p_offers_work(p->shared);
 }
 
 /* Takes the mutex if it is free. Else sets @flag, if there is one, and returns false. */
