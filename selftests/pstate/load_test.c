@@ -104,7 +104,7 @@ TEST_F(governed, an_idle_machine_is_left_asleep)
 	ASSERT_EQ(0, rig_set_module("thermal_zone", FREQ_ZONE));
 	ASSERT_EQ(0, t_write("1", TRACING "/events/timer/timer_expire_entry/enable"));
 	/* The probe works: the timer is seen to bring a ladder down. */
-	EXPECT_TRUE(rig_eventually(({
+	EXPECT_TRUE(t_eventually(({
 		rig_spin(self->cpu);
 		REACHES(0);
 		rig_rest();

@@ -20,6 +20,26 @@ const unsigned int rig_khz[RUNGS] = { 3600000, 3500000, 3000000, 2800000,
 
 static pid_t spinner;
 
+bool rig_pause(int64_t *since)
+{
+	int64_t rest = 8 * (t_now() - *since);
+
+	t_sleep(rest < T_SEC ? rest : T_SEC);
+	*since = t_now();
+	return false;
+}
+
+bool rig_dump(void)
+{
+	char text[8192];
+
+	if (t_read(text, sizeof(text), "/proc/gmpsched/pstate") > 0) {
+		for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
+			fprintf(stderr, "# %s\n", line);
+	}
+	return false;
+}
+
 int rig_govern(int cpu, const char *governor)
 {
 	int err = 0;

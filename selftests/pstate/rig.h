@@ -13,8 +13,19 @@
 #define LAST  (RUNGS - 1)
 extern const unsigned int rig_khz[RUNGS];
 
-/* A poll of every millisecond would itself be a load on the CPU that it watches. */
-#define rig_eventually(cond) t_eventually((cond) || (t_sleep(10 * T_MSEC), false))
+/*
+ * As t_eventually(). But polling is itself a load on the CPU that it watches, so
+ * this rests for many times as long as it looks. It prints the ladders if it fails.
+ */
+#define rig_eventually(cond)                                                  \
+	({                                                                    \
+		int64_t rig_since_ = t_now();                                 \
+		t_eventually((cond) || rig_pause(&rig_since_)) || rig_dump(); \
+	})
+
+/* Both return false. */
+bool rig_pause(int64_t *since);
+bool rig_dump(void);
 
 /* Loads the driver and, unless @governor is NULL, gives it every CPU. Returns a descriptor. */
 int rig_up(const char *params, const char *governor);
