@@ -11,7 +11,7 @@ TESTS ?= *
 
 test_sources := $(wildcard selftests/*/*_test.c selftests/*/*_test.cc)
 test_helpers = $(filter-out %_test.c,$(sort $(wildcard $(dir $(1))*.c selftests/lib/*.c)))
-chaos_sources := $(filter selftests/go/%,$(test_sources))
+chaos_sources := $(filter-out $(no_chaos),$(filter selftests/go/%,$(test_sources)))
 test_programs := $(addprefix $(O)/,$(basename $(test_sources)) \
 	$(addsuffix -chaos,$(basename $(chaos_sources))))
 
