@@ -17,7 +17,7 @@
 enum plan {
 	TRY,
 	YIELD,
-	WAIT
+	WAIT = YIELD + 3 /* after that many yields in a row that were in vain */
 };
 
 /* Turns after which a descriptor starts again from TRY. */
@@ -105,16 +105,19 @@ ssize_t gmp_call_read(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *ar
 	gmp_store(&slot->turns, (uint8_t)(turns + 1));
 	plan = turns % REPLAN_TURNS ? gmp_load(&slot->plan) : TRY;
 
-	if (plan == TRY) {
+	if (plan == TRY)
 		ret = gmp_call_once(watch, attempt, arg);
-		gmp_store(&slot->plan, ret == -EAGAIN ? YIELD : TRY);
-	} else if (plan == YIELD && others_would_run() && !gmp_expired(deadline)) {
+	if (ret != -EAGAIN) {
+		plan = TRY;
+	} else if (plan < WAIT && others_would_run() && !gmp_expired(deadline)) {
 		gmp_yield();
 		ret = gmp_call_once(watch, attempt, arg);
-		if (ret == -EAGAIN)
-			gmp_store(&slot->plan, WAIT);
+		plan = ret == -EAGAIN ? plan + 1 : YIELD;
+	} else if (plan == TRY) {
+		plan = YIELD;
 	} else {
 		ret = gmp_watch_wait(watch, deadline, true) ?: gmp_call_once(watch, attempt, arg);
 	}
+	gmp_store(&slot->plan, plan);
 	return persist(watch, attempt, arg, deadline, ret);
 }

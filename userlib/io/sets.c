@@ -14,6 +14,14 @@
 
 #define BATCH 128
 
+/* A P with goroutines to run drains its set no more often than this, so that events come in batches. */
+#define DRAIN_GAP_NS (100 * NSEC_PER_USEC)
+
+/* When each P last drained its own set. For the M that holds the P. */
+static struct {
+	int64_t at;
+} __aligned(GMP_CACHE_LINE) drained[GMP_MAX_PROCS];
+
 /* One more than each set's descriptor. */
 static int sets[GMP_P_SET(GMP_MAX_PROCS)];
 
@@ -57,6 +65,16 @@ void gmp_poller_run(struct gmp_m *m, struct gmp_p *p)
 {
 	int epoll_fd = gmp_set_fd(GMP_P_SET(p->id));
 
+	if (p == gmp_p_of(m) && epoll_fd >= 0) {
+		int64_t now = gmp_now();
+
+		/* This needs no wake-up: while the queue has Gs, no P stays idle. */
+		if (now - drained[p->id].at < DRAIN_GAP_NS && gmp_runq_len(&p->shared->runq)) {
+			gmp_or32(&p->shared->events, GMP_EV_POLL);
+			return;
+		}
+		drained[p->id].at = now;
+	}
 	while (epoll_fd >= 0 && dispatch(m, epoll_fd, 0) == BATCH)
 		;
 }
