@@ -9,7 +9,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "kthread/kthread.h"
+#include "kthread/execute.h"
 
 #define POOL_MAX 1024
 
@@ -54,17 +54,6 @@ void gmp_g_cache_flush(struct gmp_ksched *ks, struct gmp_list *cache)
 		gmp_list_splice(&ks->pool, cache);
 	gmp_unlock(&ks->pool_lock);
 	free_all(ks, cache);
-}
-
-/* Frees an idle G. */
-void gmp_g_free(struct gmp_ksched *ks, struct gmp_list *cache, struct gmp_g *g)
-{
-	struct gmp_list one = {};
-	struct gmp_list *to = cache ?: &one;
-
-	gmp_list_push(to, &g->link);
-	if (!cache || cache->len >= GMP_G_CACHE_MAX)
-		gmp_g_cache_flush(ks, to);
 }
 
 static void wake(struct gmp_ksched *ks)
@@ -131,7 +120,7 @@ void gmp_g_interrupt(struct gmp_ksched *ks, struct gmp_g *g)
 	struct gmp_worker *w;
 	u32 status;
 
-	/* Its barrier pairs with worker_execute(): the step sees why, or we see the step. */
+	/* Its barrier pairs with gmp_g_execute(): the step sees why, or we see the step. */
 	gmp_g_ready(ks, g);
 	status = READ_ONCE(g->status);
 	if (status != GMP_G_RUNNING && status != GMP_G_SYSCALL)
@@ -142,15 +131,6 @@ void gmp_g_interrupt(struct gmp_ksched *ks, struct gmp_g *g)
 			send_sig(SIGKILL, w->m.task, 1);
 	}
 	mutex_unlock(&ks->keeper_lock);
-}
-
-/* In the runtime: ends a running G. */
-void gmp_g_end(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g)
-{
-	gmp_g_move(ks, g, GMP_G_RUNNING, GMP_G_DEAD);
-	ks->ops->finish(w, g);
-	gmp_g_move(ks, g, GMP_G_DEAD, GMP_G_IDLE);
-	gmp_g_free(ks, w ? gmp_worker_cache(w) : NULL, g);
 }
 
 /* In the runtime: disposes of a running G that is not done. */
@@ -180,7 +160,7 @@ void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step)
 }
 
 /* Ends one runnable G of a deserted scheduler without running it. False if there is none. */
-bool gmp_ksched_drain(struct gmp_ksched *ks)
+bool gmp_ksched_drain(struct gmp_ksched *ks, gmp_finish_fn *finish)
 {
 	struct gmp_p *p;
 
@@ -189,7 +169,7 @@ bool gmp_ksched_drain(struct gmp_ksched *ks)
 
 		if (g) {
 			gmp_g_move(ks, g, GMP_G_RUNNABLE, GMP_G_RUNNING);
-			gmp_g_end(ks, NULL, g);
+			gmp_g_end(ks, NULL, g, finish);
 			return true;
 		}
 	}

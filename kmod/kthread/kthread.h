@@ -62,6 +62,11 @@ struct gmp_worker {
 	struct rcu_head rcu;
 };
 
+/* Runs one step of @g. It may block, and so lose the P. See gmp_worker_settle(). */
+typedef enum gmp_step gmp_run_fn(struct gmp_worker *w, struct gmp_g *g);
+/* @g is dead, and is freed next. Must not sleep. @w is NULL if @g was drained. */
+typedef void gmp_finish_fn(struct gmp_worker *w, struct gmp_g *g);
+
 struct gmp_ksched;
 
 #define GMP_G_CACHE_MAX 64
@@ -76,10 +81,8 @@ struct gmp_ksched_ops {
 	/* Free Gs stay in the caches until the end, so a stale pointer still finds a G. */
 	bool keep_gs;
 
-	/* Runs one step of @g. It may block, and so lose the P. See gmp_worker_settle(). */
-	enum gmp_step (*run)(struct gmp_worker *w, struct gmp_g *g);
-	/* @g is dead, and is freed next. Must not sleep. @w is NULL if @g was drained. */
-	void (*finish)(struct gmp_worker *w, struct gmp_g *g);
+	/* Calls gmp_g_execute(). */
+	void (*execute)(struct gmp_worker *w, struct gmp_g *g);
 
 	/* The rest are optional. A new kthread's first act, and its last if that returned 0. */
 	int (*start)(struct gmp_worker *w);
@@ -117,17 +120,26 @@ static inline struct gmp_ksched *gmp_ksched_of(struct gmp_sched *s)
 int gmp_ksched_init(struct gmp_ksched *ks, const struct gmp_sched_params *params,
 		    const struct gmp_ksched_ops *ops, struct kmem_cache *slab);
 void gmp_ksched_destroy(struct gmp_ksched *ks);
-bool gmp_ksched_drain(struct gmp_ksched *ks);
+bool gmp_ksched_drain(struct gmp_ksched *ks, gmp_finish_fn *finish);
 
 struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t gfp);
-void gmp_g_free(struct gmp_ksched *ks, struct gmp_list *cache, struct gmp_g *g);
 void gmp_g_cache_flush(struct gmp_ksched *ks, struct gmp_list *cache);
 void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch);
 void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g);
 void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step);
 void gmp_g_ready(struct gmp_ksched *ks, struct gmp_g *g);
 void gmp_g_interrupt(struct gmp_ksched *ks, struct gmp_g *g);
-void gmp_g_end(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g);
+
+/* Frees an idle G. */
+static inline void gmp_g_free(struct gmp_ksched *ks, struct gmp_list *cache, struct gmp_g *g)
+{
+	struct gmp_list one = {};
+	struct gmp_list *to = cache ?: &one;
+
+	gmp_list_push(to, &g->link);
+	if (!cache || cache->len >= GMP_G_CACHE_MAX)
+		gmp_g_cache_flush(ks, to);
+}
 
 /* Each status gives a G one owner: even a waiting G has only one waker, by its permit. */
 static __always_inline void gmp_g_move(struct gmp_ksched *ks, struct gmp_g *g, u32 from, u32 to)

@@ -9,7 +9,7 @@
 #include <linux/wait_bit.h>
 
 #include "gmpsched.h"
-#include "kthread/kthread.h"
+#include "kthread/execute.h"
 #include "kthread/root.h"
 
 /* How many Gs may be blocked at once before the rest wait. */
@@ -46,6 +46,11 @@ static void root_finish(struct gmp_worker *w, struct gmp_g *g)
 	/* wake_up_var() uses only the address, so the group may be freed by now. */
 	if (atomic_dec_and_test(&group->pending))
 		wake_up_var(&group->pending);
+}
+
+static void root_execute(struct gmp_worker *w, struct gmp_g *g)
+{
+	gmp_g_execute(w, g, root_run, root_finish);
 }
 
 /* The caller's worker, if the caller is a root G. */
@@ -141,8 +146,7 @@ static const struct gmp_sched_ops root_sched_ops = {
 
 static const struct gmp_ksched_ops root_ops = {
 	.worker_size = sizeof(struct gmp_worker),
-	.run = root_run,
-	.finish = root_finish,
+	.execute = root_execute,
 };
 
 int gmp_root_init(void)

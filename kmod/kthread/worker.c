@@ -71,33 +71,6 @@ static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *wor
 	}
 }
 
-static void worker_execute(struct gmp_worker *w, struct gmp_ksched *ks, struct gmp_g *g)
-{
-	enum gmp_step step;
-	struct gmp_p *p;
-
-	WRITE_ONCE(w->curg, g);
-	/* A compare-and-swap for its barrier, which pairs with gmp_g_interrupt(). */
-	WARN_ON_ONCE(gmp_state_move(GMP_G_GRAPH, &g->status, GMP_G_RUNNABLE, GMP_G_RUNNING,
-				    GMP_MOVE_CONTENDED, &ks->sched.shared->refused));
-	gmp_worker_leave(w);
-	step = ks->ops->run(w, g);
-	gmp_worker_enter(w);
-	WRITE_ONCE(w->curg, NULL);
-
-	if (step != GMP_STEP_DONE) {
-		gmp_g_requeue(w, g, step);
-		return;
-	}
-	/* Count first, so that whoever hears of the G's end finds it counted. */
-	p = gmp_worker_p(w);
-	if (p)
-		gmp_count(&p->shared->completed, 1);
-	else
-		atomic64_inc(&w->m.p->completed_astray);
-	gmp_g_end(ks, w, g);
-}
-
 static void worker_flush_signals(void)
 {
 	clear_notify_signal();
@@ -131,7 +104,7 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 		if (!g)
 			break;
 		gmp_count(&p->shared->switches, 1);
-		worker_execute(w, ks, container_of(g, struct gmp_g, link));
+		ks->ops->execute(w, container_of(g, struct gmp_g, link));
 		if (need_resched()) {
 			gmp_worker_settle(w);
 			cond_resched();

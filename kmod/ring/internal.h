@@ -158,7 +158,7 @@ struct gmp_op_def {
 	unsigned int flags;
 	/* If it uses any field. In the submitter, with the files looked up. */
 	int (*check)(struct gmp_ring_g *g);
-	/* On an M, as the caller. After an error with a signal pending it may be called again. */
+	/* Optional. On an M, as the caller. Called again if a signal made it fail. */
 	s64 (*step)(struct gmp_ring_m *m, struct gmp_ring_g *g);
 	/* If g->armed: on return nothing will ready @g any more. Must not sleep. */
 	void (*disarm)(struct gmp_ring_g *g);
@@ -167,7 +167,19 @@ struct gmp_op_def {
 extern const struct gmp_op_def gmp_ops[GMP_NR_OPS];
 
 int gmp_op_prepare(struct gmp_ring_g *g, const struct gmp_sqe *sqe);
-void gmp_op_release(struct gmp_ring_g *g);
+void gmp_op_args_release(struct gmp_op_args *a);
+
+/* Lets go of all that @g's operation holds. Does not sleep. */
+static inline void gmp_op_release(struct gmp_ring_g *g)
+{
+	const struct gmp_op_def *def = &gmp_ops[g->op];
+
+	if (g->error || !(def->flags & GMP_USES_ALL))
+		return;
+	if (g->armed)
+		def->disarm(g);
+	gmp_op_args_release(&g->args);
+}
 
 /* How much of what is left to do in this step, @max at most. */
 static inline size_t gmp_op_chunk(const struct gmp_op_args *a, size_t max)

@@ -19,18 +19,12 @@ static bool seccomp_bypass;
 module_param(seccomp_bypass, bool, 0644);
 MODULE_PARM_DESC(seccomp_bypass, "Allow file operations to threads under a seccomp filter");
 
-static s64 nop_step(struct gmp_ring_m *m, struct gmp_ring_g *g)
-{
-	return 0;
-}
-
 #define USES_RANGE (GMP_USES_SRC | GMP_USES_DST | GMP_USES_LEN)
 #define FILE_RANGE (USES_RANGE | GMP_USES_FD | GMP_OP_FILE_IO | GMP_OP_SHORT)
 
 const struct gmp_op_def gmp_ops[GMP_NR_OPS] = {
 	[GMP_OP_NOP] = {
 		.flags = GMP_OP_BRIEF,
-		.step = nop_step,
 	},
 	[GMP_OP_COPY] = {
 		.flags = USES_RANGE,
@@ -119,7 +113,7 @@ static int take_files(struct gmp_op_args *a, const struct gmp_sqe *sqe, unsigned
 	return a->file_out ? 0 : -EBADF;
 }
 
-static void args_release(struct gmp_op_args *a)
+void gmp_op_args_release(struct gmp_op_args *a)
 {
 	if (a->file)
 		fput(a->file);
@@ -157,18 +151,6 @@ int gmp_op_prepare(struct gmp_ring_g *g, const struct gmp_sqe *sqe)
 		err = take_files(&g->args, sqe, def->flags);
 	err = err ?: def->check(g);
 	if (err)
-		args_release(&g->args);
+		gmp_op_args_release(&g->args);
 	return err;
-}
-
-/* Lets go of all that @g's operation holds. Does not sleep. */
-void gmp_op_release(struct gmp_ring_g *g)
-{
-	const struct gmp_op_def *def = &gmp_ops[g->op];
-
-	if (g->error || !(def->flags & GMP_USES_ALL))
-		return;
-	if (g->armed)
-		def->disarm(g);
-	args_release(&g->args);
 }

@@ -5,6 +5,7 @@
  */
 #include <linux/sched/signal.h>
 
+#include "kthread/execute.h"
 #include "ring/internal.h"
 
 /*
@@ -36,7 +37,7 @@ static enum gmp_step ring_run(struct gmp_worker *w, struct gmp_g *base)
 		gmp_worker_settle(w);
 	if (!res && m->caller_id != g->caller->id)
 		res = gmp_client_act_for(m, g->caller);
-	if (!res)
+	if (!res && gmp_ops[g->op].step)
 		res = gmp_ops[g->op].step(m, g);
 	if (res < 0) {
 		if (res == GMP_OP_WAIT)
@@ -66,7 +67,7 @@ static bool breaks_chain(const struct gmp_ring_g *g, s64 res)
 	       res < g->args.len;
 }
 
-static void ring_finish(struct gmp_worker *w, struct gmp_g *base)
+static __always_inline void ring_finish(struct gmp_worker *w, struct gmp_g *base)
 {
 	struct gmp_ring_g *g = gmp_ring_g_of(base);
 	struct gmp_ring *ring = g->caller->ring;
@@ -87,13 +88,18 @@ static void ring_finish(struct gmp_worker *w, struct gmp_g *base)
 	}
 }
 
+static void ring_execute(struct gmp_worker *w, struct gmp_g *g)
+{
+	gmp_g_execute(w, g, ring_run, ring_finish);
+}
+
 /* Every G is cancelled and so is runnable, unless an interrupt is just making it so. */
 static void ring_deserted(struct gmp_ksched *ks)
 {
 	struct gmp_ring *ring = gmp_ring_of(&ks->sched);
 
 	while (ring->cq.tail != ring->accepted) {
-		if (!gmp_ksched_drain(ks))
+		if (!gmp_ksched_drain(ks, ring_finish))
 			cpu_relax();
 		cond_resched();
 	}
@@ -104,8 +110,7 @@ static void ring_deserted(struct gmp_ksched *ks)
 const struct gmp_ksched_ops gmp_ring_ksched_ops = {
 	.worker_size = sizeof(struct gmp_ring_m),
 	.keep_gs = true,
-	.run = ring_run,
-	.finish = ring_finish,
+	.execute = ring_execute,
 	.start = gmp_client_join,
 	.stop = gmp_client_leave,
 	.refresh = gmp_client_follow,
