@@ -4,6 +4,8 @@ ccflags-y := -I$(src)/uapi -I$(src)/kmod -Werror
 
 obj-m := gmpsched.o
 gmpsched-y := $(addprefix kmod/, main.o dev.o sched.o handoff.o hook.o quota.o stat.o trace.o)
+gmpsched-y += $(addprefix kmod/, netlink.o netlink_event.o netlink_sched.o)
+gmpsched-$(CONFIG_CPU_FREQ) += kmod/netlink_pstate.o
 
 include $(addprefix $(src)/kmod/, $(addsuffix /Kbuild.mk, kthread ring go pstate))
 

@@ -105,6 +105,33 @@ void gmp_hook_unwatch(struct gmp_m *m)
 	spin_unlock(&ms_lock);
 }
 
+/*
+ * Visits every scheduler's Ms, from a zeroed @at. If @visit, which must not sleep,
+ * returns nonzero, the next call begins with that M.
+ */
+void gmp_hook_each_m(struct gmp_m_cursor *at, int (*visit)(const struct gmp_m *m, void *arg),
+		     void *arg)
+{
+	for (; at->bucket < HASH_SIZE(ms); at->bucket++, at->done = 0) {
+		unsigned int i = 0;
+		struct gmp_m *m;
+
+		if (hlist_empty(&ms[at->bucket]))
+			continue;
+		spin_lock(&ms_lock); /* RCU would not keep the M's task */
+		hlist_for_each_entry(m, &ms[at->bucket], hash) {
+			if (i >= at->done && visit(m, arg))
+				break;
+			i++;
+		}
+		spin_unlock(&ms_lock);
+		at->done = i;
+		if (m)
+			return;
+		cond_resched();
+	}
+}
+
 static void detach_workfn(struct work_struct *work)
 {
 	mutex_lock(&attach_lock);

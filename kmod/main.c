@@ -8,10 +8,12 @@
 #include "dev.h"
 #include "go/go.h"
 #include "kthread/root.h"
+#include "netlink.h"
 #include "pstate/pstate.h"
 #include "ring/ring.h"
 #include "sched.h"
 #include "stat.h"
+#include "trace.h"
 
 static struct proc_dir_entry *proc_dir;
 
@@ -19,6 +21,7 @@ static int __init gmp_init(void)
 {
 	int err;
 
+	gmp_trace_init();
 	err = gmp_hook_init();
 	if (err)
 		return err;
@@ -42,11 +45,16 @@ static int __init gmp_init(void)
 	err = gmp_stat_init(proc_dir);
 	if (err)
 		goto pstate;
-	err = gmp_dev_init();
+	err = gmp_netlink_init();
 	if (err)
 		goto stat;
+	err = gmp_dev_init();
+	if (err)
+		goto netlink;
 	return 0;
 
+netlink:
+	gmp_netlink_exit();
 stat:
 	gmp_stat_exit();
 pstate:
@@ -67,6 +75,7 @@ static void __exit gmp_exit(void)
 {
 	gmp_dev_exit();
 	gmp_scheds_settle();
+	gmp_netlink_exit();
 	gmp_stat_exit();
 	gmp_pstate_exit();
 	proc_remove(proc_dir);

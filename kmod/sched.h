@@ -203,4 +203,11 @@ void gmp_hook_watch(struct gmp_m *m);
 void gmp_hook_unwatch(struct gmp_m *m);
 struct gmp_m *gmp_m_current(void);
 
+struct gmp_m_cursor {
+	unsigned int bucket, done;
+};
+
+void gmp_hook_each_m(struct gmp_m_cursor *at, int (*visit)(const struct gmp_m *m, void *arg),
+		     void *arg);
+
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * /proc/gmpsched/stat. Reading takes no lock that a running scheduler needs, so
- * the numbers on one line may be from slightly different moments.
+ * /proc/gmpsched/stat, and the readings that it shares with netlink. Reading takes
+ * no lock that a running scheduler needs, so the numbers on one line may be from
+ * slightly different moments.
  */
 #include <linux/cred.h>
 #include <linux/pid_namespace.h>
@@ -13,30 +14,51 @@
 
 static struct proc_dir_entry *entry;
 
-/* Judged by who opened the file, so that a setuid reader cannot be tricked into telling. */
-static bool may_see(const struct seq_file *seq, const struct gmp_sched *s)
+bool gmp_sched_visible(const struct gmp_sched *s, kuid_t reader)
 {
-	kuid_t reader = seq->file->f_cred->euid;
-
 	return !s->mm || uid_eq(reader, s->uid) || uid_eq(reader, GLOBAL_ROOT_UID);
+}
+
+unsigned int gmp_sched_nr_idle(const struct gmp_sched *s)
+{
+	const struct gmp_p *p;
+	unsigned int idle = 0;
+
+	gmp_for_each_p(p, s)
+		idle += READ_ONCE(p->status) == GMP_P_IDLE;
+	return idle;
+}
+
+void gmp_p_read(const struct gmp_p *p, struct gmp_p_stat *st)
+{
+	const struct gmp_p_shared *ps = p->shared;
+	u64 now = ktime_get_ns(), age = now - p->sched->born;
+
+	st->status = READ_ONCE(p->status);
+	st->cpu = READ_ONCE(p->cpu);
+	st->rung = gmp_pstate_rung(st->cpu);
+	st->runq = gmp_runq_len(&ps->runq) + !!READ_ONCE(ps->runq.next);
+	st->switches = READ_ONCE(ps->switches);
+	st->completed = READ_ONCE(ps->completed) + atomic64_read(&p->completed_astray);
+	st->steals = READ_ONCE(ps->steals);
+	st->handoffs = READ_ONCE(ps->handoffs);
+	st->preempts = READ_ONCE(ps->preempts);
+	st->busy_ns = min(gmp_p_busy_ns(ps, now), age);
+	st->idle_ns = age - st->busy_ns;
 }
 
 static void show_p(struct seq_file *seq, const struct gmp_p *p)
 {
-	const struct gmp_p_shared *ps = p->shared;
-	int cpu = READ_ONCE(p->cpu);
-	int rung = gmp_pstate_rung(cpu);
+	struct gmp_p_stat st;
 
-	seq_printf(seq, "P%u cpu=%d status=%s ", p->id, cpu,
-		   gmp_p_status_name(READ_ONCE(p->status)));
-	if (rung < 0)
+	gmp_p_read(p, &st);
+	seq_printf(seq, "P%u cpu=%d status=%s ", p->id, st.cpu, gmp_p_status_name(st.status));
+	if (st.rung < 0)
 		seq_puts(seq, "pstate=none");
 	else
-		seq_printf(seq, "pstate=P%d", rung);
-	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu\n",
-		   gmp_runq_len(&ps->runq) + !!READ_ONCE(ps->runq.next),
-		   READ_ONCE(ps->completed) + atomic64_read(&p->completed_astray),
-		   READ_ONCE(ps->steals), READ_ONCE(ps->handoffs), READ_ONCE(ps->preempts));
+		seq_printf(seq, "pstate=P%d", st.rung);
+	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu\n", st.runq,
+		   st.completed, st.steals, st.handoffs, st.preempts);
 }
 
 static int stat_show(struct seq_file *seq, void *pos)
@@ -44,15 +66,13 @@ static int stat_show(struct seq_file *seq, void *pos)
 	const struct gmp_sched *s = list_entry(pos, struct gmp_sched, node);
 	const struct gmp_shared *sh = s->shared;
 	const struct gmp_p *p;
-	unsigned int idle = 0;
 
-	if (!may_see(seq, s))
+	/* By who opened the file, so that a setuid reader cannot be tricked into telling. */
+	if (!gmp_sched_visible(s, seq->file->f_cred->euid))
 		return SEQ_SKIP;
-	gmp_for_each_p(p, s)
-		idle += READ_ONCE(p->status) == GMP_P_IDLE;
 
 	seq_printf(seq, "SCHED id=%llu kind=%s pid=%d procs=%u idleprocs=%u threads=%u", s->id,
-		   s->ops->kind, pid_vnr(s->pid), READ_ONCE(s->nr_live), idle, READ_ONCE(s->nr_ms));
+		   s->ops->kind, pid_vnr(s->pid), READ_ONCE(s->nr_live), gmp_sched_nr_idle(s), READ_ONCE(s->nr_ms));
 	seq_printf(seq, " spinning=%u runqueue=%llu refused=%llu", READ_ONCE(sh->nr_spinning),
 		   READ_ONCE(sh->global_len), READ_ONCE(sh->refused));
 	seq_printf(seq, " idlethreads=%u readythreads=%u capped=%llu\n", READ_ONCE(s->nr_spares),

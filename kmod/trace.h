@@ -13,7 +13,11 @@
 
 #include <gmpsched/trace.h>
 
+#include "pstate/notifier.h"
 #include "sched.h"
+
+void gmp_trace_init(void);
+u32 gmp_trace_id(const void *object);
 
 /* clang-format off */
 
@@ -23,6 +27,10 @@
 
 #define gmp_show_m_state(state) \
 	__print_symbolic(state, { 0, "new" }, { 1, "busy" }, { 2, "spare" }, { 3, "ready" })
+
+#define gmp_show_g_status(status) \
+	__print_symbolic(status, { 0, "idle" }, { 1, "runnable" }, { 2, "running" }, \
+			 { 3, "waiting" }, { 4, "syscall" }, { 5, "dead" })
 
 TRACE_EVENT(gmp_p_status,
 	TP_PROTO(const struct gmp_p *p, u32 from, u32 to),
@@ -161,6 +169,95 @@ TRACE_EVENT(gmp_goroutine,
 	TP_printk("sched=%llu p=%u m=%u at=%lld left=%s id=%llu fn=%#llx name=%s", __entry->sched,
 		  __entry->p, __entry->m, __entry->at, __entry->left, __entry->id, __entry->fn,
 		  __entry->name)
+);
+
+/* Kernel Gs. @g is a keyed hash of a G's address, so a later G may have the same. */
+TRACE_EVENT(gmp_g_status,
+	TP_PROTO(const struct gmp_sched *s, const void *g, u32 from, u32 to),
+	TP_ARGS(s, g, from, to),
+	TP_STRUCT__entry(
+		__field(u64, sched)
+		__field(u32, g)
+		__field(u8, from)
+		__field(u8, to)
+	),
+	TP_fast_assign(
+		__entry->sched = s->id;
+		__entry->g = gmp_trace_id(g);
+		__entry->from = from;
+		__entry->to = to;
+	),
+	TP_printk("sched=%llu g=%08x from=%s to=%s", __entry->sched, __entry->g,
+		  gmp_show_g_status(__entry->from), gmp_show_g_status(__entry->to))
+);
+
+/* A step begins. @name is the operation or the function, and @tag a ring's user_data. */
+TRACE_EVENT(gmp_g_run,
+	TP_PROTO(const struct gmp_m *m, const void *g, const char *name, u64 tag),
+	TP_ARGS(m, g, name, tag),
+	TP_STRUCT__entry(
+		__field(u64, sched)
+		__field(u64, tag)
+		__field(u32, p)
+		__field(u32, m)
+		__field(u32, g)
+		__array(char, name, GMP_TRACE_NAME)
+	),
+	TP_fast_assign(
+		__entry->sched = m->sched->id;
+		__entry->tag = tag;
+		__entry->p = m->p->id;
+		__entry->m = m->id;
+		__entry->g = gmp_trace_id(g);
+		strscpy_pad(__entry->name, name, GMP_TRACE_NAME);
+	),
+	TP_printk("sched=%llu p=%u m=%u g=%08x tag=%#llx name=%s", __entry->sched, __entry->p,
+		  __entry->m, __entry->g, __entry->tag, __entry->name)
+);
+
+/* The step has returned an enum gmp_step. */
+TRACE_EVENT(gmp_g_stop,
+	TP_PROTO(const struct gmp_m *m, u32 step),
+	TP_ARGS(m, step),
+	TP_STRUCT__entry(
+		__field(u64, sched)
+		__field(u32, m)
+		__field(u32, step)
+	),
+	TP_fast_assign(
+		__entry->sched = m->sched->id;
+		__entry->m = m->id;
+		__entry->step = step;
+	),
+	TP_printk("sched=%llu m=%u step=%s", __entry->sched, __entry->m,
+		  __print_symbolic(__entry->step, { 0, "exit" }, { 1, "yield" }, { 2, "wait" }))
+);
+
+/* A step or jump, once the driver has answered. @cpu is the policy's first that is online. */
+TRACE_EVENT(gmp_pstate,
+	TP_PROTO(const struct gmp_pstate_step *step),
+	TP_ARGS(step),
+	TP_STRUCT__entry(
+		__field(u32, cpu)
+		__field(u32, khz)
+		__field(int, error)
+		__field(u8, from)
+		__field(u8, to)
+		__field(u8, reason)
+	),
+	TP_fast_assign(
+		__entry->cpu = cpumask_first(step->cpus);
+		__entry->khz = step->to_khz;
+		__entry->error = step->err;
+		__entry->from = step->from;
+		__entry->to = step->to;
+		__entry->reason = step->reason;
+	),
+	TP_printk("cpu=%u from=P%u to=P%u khz=%u reason=%s error=%d", __entry->cpu, __entry->from,
+		  __entry->to, __entry->khz,
+		  __print_symbolic(__entry->reason, { 0, "rest" }, { 1, "load" }, { 2, "backlog" },
+				   { 3, "request" }, { 4, "heat" }, { 5, "limit" }),
+		  __entry->error)
 );
 
 /* clang-format on */

@@ -4,6 +4,7 @@
 
 moddir = $(DESTDIR)/lib/modules/$(krelease)/updates
 modules := gmpsched.ko cpufreq_gmpsched.ko
+completion = $(DESTDIR)$(PREFIX)/share/bash-completion/completions/gmpctl
 udev_rule := 60-gmpsched.rules
 headers = $(patsubst userlib/include/%,%,$(call find,userlib/include,*.h)) \
 	$(patsubst uapi/%,%,$(call find,uapi,*.h))
@@ -23,6 +24,7 @@ install-modules: modules
 
 install-user: lib tools
 	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(tools)
+	install -D -m 644 tools/gmpctl/gmpctl.bash $(completion)
 	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(libgmpuser) $(O)/lib/$(soname)
 	ln -sf $(soname) $(DESTDIR)$(LIBDIR)/libgmpuser.so
 	install -d $(DESTDIR)$(INCLUDEDIR) $(DESTDIR)$(LIBDIR)/pkgconfig
@@ -35,7 +37,7 @@ install-user: lib tools
 
 uninstall:
 	rm -f $(addprefix $(moddir)/,$(modules)) $(DESTDIR)$(UDEVDIR)/$(udev_rule)
-	rm -f $(addprefix $(DESTDIR)$(BINDIR)/,$(notdir $(tools)))
+	rm -f $(addprefix $(DESTDIR)$(BINDIR)/,$(notdir $(tools))) $(completion)
 	rm -f $(addprefix $(DESTDIR)$(LIBDIR)/,$(soname) libgmpuser.so libgmpuser.a pkgconfig/gmpuser.pc)
 	rm -f $(addprefix $(DESTDIR)$(INCLUDEDIR)/,$(headers))
 	rm -df $(addprefix $(DESTDIR)$(INCLUDEDIR)/,gmpuser gmpsched)

@@ -19,6 +19,14 @@ static char zone_name[THERMAL_NAME_LENGTH] = "x86_pkg_temp"; /* heat_lock */
 static int reading = GMP_PSTATE_NO_TEMP;		     /* written under heat_lock */
 static u64 expires; /* written under heat_lock: in jiffies */
 
+void gmp_heat_set_zone(const char *name)
+{
+	mutex_lock(&heat_lock);
+	strscpy(zone_name, name, sizeof(zone_name));
+	WRITE_ONCE(expires, 0);
+	mutex_unlock(&heat_lock);
+}
+
 static int zone_set(const char *value, const struct kernel_param *kp)
 {
 	char *name, *copy = kstrdup(value, GFP_KERNEL);
@@ -27,14 +35,10 @@ static int zone_set(const char *value, const struct kernel_param *kp)
 	if (!copy)
 		return -ENOMEM;
 	name = strim(copy);
-	if (strlen(name) < sizeof(zone_name)) {
-		mutex_lock(&heat_lock);
-		strscpy(zone_name, name, sizeof(zone_name));
-		WRITE_ONCE(expires, 0);
-		mutex_unlock(&heat_lock);
-	} else {
+	if (strlen(name) < sizeof(zone_name))
+		gmp_heat_set_zone(name);
+	else
 		err = -ENAMETOOLONG;
-	}
 	kfree(copy);
 	return err;
 }
@@ -58,12 +62,26 @@ static unsigned int thermal_limit = 95;
 /* Thermal zones speak in millidegrees, and a limit given in those would never be reached. */
 static int limit_set(const char *value, const struct kernel_param *kp)
 {
-	return param_set_uint_minmax(value, kp, 30, 150);
+	return param_set_uint_minmax(value, kp, GMP_THERMAL_LIMIT_MIN, GMP_THERMAL_LIMIT_MAX);
 }
 
 static const struct kernel_param_ops limit_ops = { .set = limit_set, .get = param_get_uint };
 module_param_cb(thermal_limit, &limit_ops, &thermal_limit, 0644);
 MODULE_PARM_DESC(thermal_limit, "Degrees Celsius, 30 to 150, from which P-states step down");
+
+void gmp_heat_set_limit(unsigned int celsius)
+{
+	WRITE_ONCE(thermal_limit, celsius);
+}
+
+/* @zone has room for THERMAL_NAME_LENGTH bytes. */
+void gmp_heat_get_policy(char *zone, unsigned int *limit)
+{
+	mutex_lock(&heat_lock);
+	strscpy(zone, zone_name, sizeof(zone_name));
+	mutex_unlock(&heat_lock);
+	*limit = READ_ONCE(thermal_limit);
+}
 
 /* Moves the band of @policy to end at the administrator's limit. */
 void gmp_heat_thresholds(struct gmp_pstate_policy *policy)

@@ -115,6 +115,8 @@ int gmp_ladder_drive(struct gmp_ladder *l);
 
 /* sample.c: when and on what to decide. */
 
+extern bool gmp_pstate_floor; /* the module parameter */
+
 void gmp_sample_init(struct gmp_ladder *l);
 void gmp_sample_destroy(struct gmp_ladder *l);
 void gmp_sample_start(struct gmp_ladder *l);
@@ -127,6 +129,9 @@ void gmp_sample_review(struct gmp_ladder *l);
 
 bool gmp_heat_has_zone(void);
 int gmp_heat_read(void);
+void gmp_heat_set_zone(const char *name);
+void gmp_heat_set_limit(unsigned int celsius);
+void gmp_heat_get_policy(char *zone, unsigned int *limit);
 void gmp_heat_thresholds(struct gmp_pstate_policy *policy);
 
 /* stepper.c */

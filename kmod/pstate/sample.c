@@ -21,8 +21,8 @@
 /* Gs that wait for a CPU this idle, as a stopped client's do, are not waiting for its clock. */
 #define BACKLOG_MIN_UTIL 25
 
-static bool pstate_floor = true;
-module_param(pstate_floor, bool, 0644);
+bool gmp_pstate_floor = true;
+module_param_named(pstate_floor, gmp_pstate_floor, bool, 0644);
 MODULE_PARM_DESC(pstate_floor, "Under other governors, raise the minimum frequency on a backlog");
 
 struct cpu_load {
@@ -105,7 +105,7 @@ static struct gmp_pstate_policy current_policy(void)
 
 static bool heeds_backlog(const struct gmp_ladder *l)
 {
-	return READ_ONCE(l->hook) == GMP_PSTATE_GOVERNOR || READ_ONCE(pstate_floor);
+	return READ_ONCE(l->hook) == GMP_PSTATE_GOVERNOR || READ_ONCE(gmp_pstate_floor);
 }
 
 /* The one caller of the decision function. Uses up what was new in the sample. */

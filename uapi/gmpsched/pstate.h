@@ -25,6 +25,10 @@
 
 #define GMP_PSTATE_NO_TEMP (-274000)
 
+/* Degrees Celsius that an administrator may set as the thermal limit. */
+#define GMP_THERMAL_LIMIT_MIN 30
+#define GMP_THERMAL_LIMIT_MAX 150
+
 /* What a step does. */
 enum gmp_pstate_hook {
 	GMP_PSTATE_FLOOR, /* moves a minimum, above which another governor or the driver chooses */

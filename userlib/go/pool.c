@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "go/debugger.h"
 #include "go/observe.h"
 #include "go/pool.h"
 
@@ -49,6 +50,17 @@ struct pool {
 static struct pool pools[GMP_STACK_ORDERS];
 static uint32_t trim_wanted; /* the keeper knows of warm stacks, or is being told */
 static int64_t period_end;   /* the keeper's */
+
+const struct gmp_pool_layout gmp_pool_layout = {
+	.pools = pools,
+	.nr_pools = GMP_STACK_ORDERS,
+	.pool_size = sizeof(struct pool),
+	.pool_newest = offsetof(struct pool, newest),
+	.chunk_older = offsetof(struct chunk, older),
+	.chunk_nr_gs = offsetof(struct chunk, nr_gs_made),
+	.chunk_gs = offsetof(struct chunk, gs),
+	.debugger = &gmp_debugger,
+};
 
 int gmp_stack_order(size_t size)
 {

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "go/debugger.h"
 #include "go/pool.h"
 #include "go/wait.h"
 
@@ -31,6 +32,11 @@ struct gmp_task {
 	bool permit;
 	struct gmp_waitq joiners;
 	struct gmp_waitq parked;
+};
+
+const struct gmp_task_layout gmp_task_layout = {
+	.fn = offsetof(struct gmp_task, fn),
+	.name = offsetof(struct gmp_task, name),
 };
 
 /* Lets gmp_each() read the name of a goroutine that is renaming itself, or ending. */

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+
+gmpctl_libs := libnl-genl-3.0 jansson ncursesw libdw libtracefs libtraceevent libseccomp
+
+cflags-tools/gmpctl = -DGMPCTL_VERSION='"$(VERSION)"' -Iuserlib \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(gmpctl_libs)))
+# The C++ library has the demangler.
+ldlibs-tools/gmpctl = $(shell pkg-config --libs $(gmpctl_libs)) -l:libstdc++.so.6
