@@ -88,8 +88,8 @@ static const struct nla_policy set_pstate_policy[] = {
 static const struct nla_policy set_policy_policy[] = {
 	[GMP_A_FLOOR] = NLA_POLICY_MAX(NLA_U32, 1),
 	[GMP_A_THERMAL_ZONE] = { .type = NLA_NUL_STRING, .len = THERMAL_NAME_LENGTH - 1 },
-	[GMP_A_THERMAL_LIMIT] =
-		NLA_POLICY_RANGE(NLA_U32, GMP_THERMAL_LIMIT_MIN, GMP_THERMAL_LIMIT_MAX),
+	[GMP_A_THERMAL_LIMIT] = NLA_POLICY_RANGE(NLA_U32, GMP_THERMAL_LIMIT_MIN,
+						 GMP_THERMAL_LIMIT_MAX),
 };
 #endif
 

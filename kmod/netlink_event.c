@@ -39,7 +39,8 @@ static DEFINE_MUTEX(watchers_lock); /* nests inside gmp_scheds_lock and cpufreq'
 static int put_step(struct sk_buff *skb, const struct gmp_pstate_step *step)
 {
 	return gmp_nl_put_cpus(skb, step->cpus) || nla_put_u32(skb, GMP_A_FROM_RUNG, step->from) ||
-	       nla_put_u32(skb, GMP_A_RUNG, step->to) || nla_put_u32(skb, GMP_A_KHZ, step->to_khz) ||
+	       nla_put_u32(skb, GMP_A_RUNG, step->to) ||
+	       nla_put_u32(skb, GMP_A_KHZ, step->to_khz) ||
 	       nla_put_string(skb, GMP_A_REASON, gmp_pstate_reason_name(step->reason)) ||
 	       (step->err && nla_put_u32(skb, GMP_A_ERROR, -step->err));
 }

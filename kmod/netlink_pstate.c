@@ -72,7 +72,8 @@ static int make_request(struct gmp_ladder *l, enum gmp_nl_request request, struc
 	else if (err == -EINVAL && range.slowest >= l->nr_rungs)
 		GENL_SET_ERR_MSG(info, "the ladder has no such rung");
 	else if (err == -EINVAL && range.fastest != range.slowest)
-		GENL_SET_ERR_MSG(info, "only a pin takes a range, and the fastest rung comes first");
+		GENL_SET_ERR_MSG(info,
+				 "only a pin takes a range, and the fastest rung comes first");
 	else if (err == -EINVAL && request == GMP_NL_STEP)
 		GENL_SET_ERR_MSG(info, "a step cannot skip a rung; walk there instead");
 	return err;

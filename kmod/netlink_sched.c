@@ -220,7 +220,8 @@ static int set_sched(struct gmp_sched *s, struct genl_info *info)
 	}
 	err = procs ? gmp_sched_resize(s, nla_get_u32(procs)) : 0;
 	if (err)
-		NL_SET_ERR_MSG_ATTR(info->extack, procs, "more Ps than the scheduler was made with");
+		NL_SET_ERR_MSG_ATTR(info->extack, procs,
+				    "more Ps than the scheduler was made with");
 	else if (slice)
 		err = gmp_go_set_slice(s, nla_get_u64(slice));
 	return err;

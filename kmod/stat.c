@@ -57,8 +57,8 @@ static void show_p(struct seq_file *seq, const struct gmp_p *p)
 		seq_puts(seq, "pstate=none");
 	else
 		seq_printf(seq, "pstate=P%d", st.rung);
-	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu\n", st.runq,
-		   st.completed, st.steals, st.handoffs, st.preempts);
+	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu\n",
+		   st.runq, st.completed, st.steals, st.handoffs, st.preempts);
 }
 
 static int stat_show(struct seq_file *seq, void *pos)
@@ -72,7 +72,8 @@ static int stat_show(struct seq_file *seq, void *pos)
 		return SEQ_SKIP;
 
 	seq_printf(seq, "SCHED id=%llu kind=%s pid=%d procs=%u idleprocs=%u threads=%u", s->id,
-		   s->ops->kind, pid_vnr(s->pid), READ_ONCE(s->nr_live), gmp_sched_nr_idle(s), READ_ONCE(s->nr_ms));
+		   s->ops->kind, pid_vnr(s->pid), READ_ONCE(s->nr_live), gmp_sched_nr_idle(s),
+		   READ_ONCE(s->nr_ms));
 	seq_printf(seq, " spinning=%u runqueue=%llu refused=%llu", READ_ONCE(sh->nr_spinning),
 		   READ_ONCE(sh->global_len), READ_ONCE(sh->refused));
 	seq_printf(seq, " idlethreads=%u readythreads=%u capped=%llu\n", READ_ONCE(s->nr_spares),

@@ -50,7 +50,8 @@ __attribute__((format(printf, 1, 2))) int sh(const char *format, ...);
 
 #define EXPECT_SH(status, ...) EXPECT_EQ(status, sh(__VA_ARGS__)) TH_LOG("%s", output)
 #define ASSERT_SH(status, ...) ASSERT_EQ(status, sh(__VA_ARGS__)) TH_LOG("%s", output)
-#define EXPECT_SAID(text) EXPECT_NE(NULL, strstr(output, text)) TH_LOG("no '%s' in:\n%s", text, output)
+#define EXPECT_SAID(text) \
+	EXPECT_NE(NULL, strstr(output, text)) TH_LOG("no '%s' in:\n%s", text, output)
 
 static inline json_t *get(const json_t *object, const char *key)
 {

@@ -152,7 +152,8 @@ TEST(top_draws_in_a_terminal_and_quits)
 	EXPECT_SAID("running [||||||||||] 100%");
 	EXPECT_SAID("idle    [          ]   0%");
 
-	ASSERT_SH(0, "LC_ALL=C.UTF-8 " TMUX "new -d -x 80 -y 12 'gmpctl top; echo $? >/tmp/ctl-top'");
+	ASSERT_SH(0,
+		  "LC_ALL=C.UTF-8 " TMUX "new -d -x 80 -y 12 'gmpctl top; echo $? >/tmp/ctl-top'");
 	EXPECT_TRUE(t_eventually(!sh(TMUX "capture-pane -p") && strstr(output, "100%")));
 	EXPECT_SAID("HANDOFF PREEMPT\ngo ");
 	EXPECT_SAID("q quit");

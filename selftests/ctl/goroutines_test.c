@@ -25,7 +25,8 @@ static void expect_listing(struct __test_metadata *_metadata, unsigned int flags
 	json_t *all, *g;
 
 	ASSERT_GT(pid, 0);
-	ASSERT_SH(0, "%sgmpctl goroutines --json --group %d", flags & AS_USER ? AS_GMPTEST : "", pid);
+	ASSERT_SH(0, "%sgmpctl goroutines --json --group %d", flags & AS_USER ? AS_GMPTEST : "",
+		  pid);
 	all = json_loads(output, 0, NULL);
 	ASSERT_EQ(5, json_array_size(all)) TH_LOG("%s", output);
 
@@ -37,7 +38,8 @@ static void expect_listing(struct __test_metadata *_metadata, unsigned int flags
 	EXPECT_NE(NULL, strstr(str(get(g, "creator"), "file"), "subject.c"));
 	EXPECT_LT(num(g, "age_s"), 60);
 
-	EXPECT_STREQ("a\"b\\\033[2J\xc2\x9b\xef\xbf\xbd文", str(find(all, "state", "sleep"), "name"));
+	EXPECT_STREQ("a\"b\\\033[2J\xc2\x9b\xef\xbf\xbd文",
+		     str(find(all, "state", "sleep"), "name"));
 	EXPECT_STREQ("syscall read", str(find(all, "name", "reader"), "state"));
 	EXPECT_TRUE(ends_with(find(all, "name", "reader"), "fetch", "reader"));
 	EXPECT_STREQ("syscall epoll_pwait", str(find(all, "name", "poller"), "state"));

@@ -58,7 +58,8 @@ static int receive(struct nl_sock *sock)
 		m->cmd = genlmsg_hdr(h)->cmd;
 		nlmsg_for_each_attr(a, h, GENL_HDRLEN, left)
 			if (nla_len(a) == 4 || nla_len(a) == 8)
-				m->attr[nla_type(a)] = nla_len(a) == 4 ? nla_get_u32(a) : nla_get_u64(a);
+				m->attr[nla_type(a)] = nla_len(a) == 4 ? nla_get_u32(a) :
+									 nla_get_u64(a);
 	}
 	return 1;
 }
@@ -68,8 +69,14 @@ struct attr {
 	uint64_t value;
 };
 
-#define U32(name, value) { GMP_A_##name, 4, value }
-#define U64(name, value) { GMP_A_##name, 8, value }
+#define U32(name, value)               \
+	{                              \
+		GMP_A_##name, 4, value \
+	}
+#define U64(name, value)               \
+	{                              \
+		GMP_A_##name, 8, value \
+	}
 
 static int send_attrs(struct nl_sock *sock, int cmd, const struct attr *attr)
 {
@@ -259,8 +266,8 @@ TEST(events_go_only_to_those_who_may_see_them)
 	ASSERT_EQ(0, seteuid(0));
 	ASSERT_EQ(0, ask(watcher, WATCH));
 	ASSERT_EQ(0, ask(watcher, WATCH));
-	ASSERT_EQ(0, nl_socket_add_membership(
-			     group, genl_ctrl_resolve_grp(group, GMP_GENL_NAME, GMP_GENL_GROUP)));
+	ASSERT_EQ(0, nl_socket_add_membership(group, genl_ctrl_resolve_grp(group, GMP_GENL_NAME,
+									   GMP_GENL_GROUP)));
 
 	open_and_close_ring();
 	ASSERT_EQ(2, drain(watcher));

@@ -89,7 +89,8 @@ static FRAME void *poller(void *arg)
 
 static bool is_in(const pid_t *tid, long nr)
 {
-	return t_read_num("/proc/self/task/%d/syscall", __atomic_load_n(tid, __ATOMIC_RELAXED)) == nr;
+	return t_read_num("/proc/self/task/%d/syscall", __atomic_load_n(tid, __ATOMIC_RELAXED)) ==
+	       nr;
 }
 
 static void count_waiting(const struct gmp_info *info, void *count)
@@ -179,7 +180,8 @@ static void hash_for_ever(void)
 			gmp_prep_sha256(sqe, data, sizeof(data), digests[i]);
 			sqe->user_data = SUBJECT_TAG;
 		}
-		if (gmp_ring_submit(ring) != 16 || gmp_ring_reap(ring, cqes, 16, 16, GMP_FOREVER) != 16)
+		if (gmp_ring_submit(ring) != 16 ||
+		    gmp_ring_reap(ring, cqes, 16, 16, GMP_FOREVER) != 16)
 			exit(1);
 		if (round == 15)
 			ready();

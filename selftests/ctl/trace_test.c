@@ -53,22 +53,22 @@ static bool has_instance(void)
 }
 
 /* How much happens in a trace depends on the host, so @condition chooses when it ends. */
-#define trace_until(arguments, condition)                                                   \
-	({                                                                                  \
-		FILE *run_ = popen("echo $$; exec gmpctl trace -d 1m -o " FILE_AT           \
-				   " " arguments " 2>&1",                                   \
-				   "r");                                                    \
-		char line_[128];                                                            \
-		pid_t pid_ = (pid_t)atol(fgets(line_, sizeof(line_), run_) ?: "");          \
-		ASSERT_NE(NULL, strstr(fgets(line_, sizeof(line_), run_) ?: "", "recording")) \
-			TH_LOG("%s", line_);                                                \
-		condition;                                                                  \
-		kill(pid_, SIGINT);                                                         \
-		while (fgetc(run_) != EOF)                                                  \
-			;                                                                   \
-		ASSERT_EQ(0, pclose(run_));                                                 \
-		ASSERT_FALSE(has_instance());                                               \
-		load_trace();                                                               \
+#define trace_until(arguments, condition)                                                       \
+	({                                                                                      \
+		FILE *run_ = popen("echo $$; exec gmpctl trace -d 1m -o " FILE_AT " " arguments \
+				   " 2>&1",                                                     \
+				   "r");                                                        \
+		char line_[128];                                                                \
+		pid_t pid_ = (pid_t)atol(fgets(line_, sizeof(line_), run_) ?: "");              \
+		ASSERT_NE(NULL, strstr(fgets(line_, sizeof(line_), run_) ?: "", "recording"))   \
+		TH_LOG("%s", line_);                                                            \
+		condition;                                                                      \
+		kill(pid_, SIGINT);                                                             \
+		while (fgetc(run_) != EOF)                                                      \
+			;                                                                       \
+		ASSERT_EQ(0, pclose(run_));                                                     \
+		ASSERT_FALSE(has_instance());                                                   \
+		load_trace();                                                                   \
 	})
 
 static bool await_more(pid_t pid, const char *kind, const char *field, long long more)
@@ -127,7 +127,8 @@ static void fault(void *page)
 
 static bool steal_and_fault(void)
 {
-	char *page = mmap(NULL, 4096, PROT_READ, MAP_SHARED, open(getenv("GMP_SCRATCH"), O_RDONLY), 0);
+	char *page = mmap(NULL, 4096, PROT_READ, MAP_SHARED, open(getenv("GMP_SCRATCH"), O_RDONLY),
+			  0);
 	bool stolen = false;
 
 	return page != MAP_FAILED && !madvise(page, 4096, MADV_RANDOM) &&
@@ -152,11 +153,12 @@ TEST(kernel_gs_the_rung_and_goroutines_that_never_switch_are_there)
 	ASSERT_GT(ring, 0);
 	ASSERT_GT(stuck, 0);
 	ASSERT_EQ(0, t_insmod("gmp_test_cpufreq", NULL));
-	events = get(trace_until("", {
-			     EXPECT_TRUE(await_more(ring, "ring", "completed", 50));
-			     subject_stop(ring);
-			     EXPECT_SH(0, "gmpctl pstate --cpu 0 walk P3");
-		     }),
+	events = get(trace_until("",
+				 {
+					 EXPECT_TRUE(await_more(ring, "ring", "completed", 50));
+					 subject_stop(ring);
+					 EXPECT_SH(0, "gmpctl pstate --cpu 0 walk P3");
+				 }),
 		     "traceEvents");
 	EXPECT_EQ(0, t_rmmod("gmp_test_cpufreq"));
 
@@ -177,10 +179,11 @@ TEST(lost_events_are_counted)
 
 	ASSERT_GT(pid, 0);
 	/* Stopped, it collects nothing until a buffer has overflowed. */
-	ASSERT_SH(0, "gmpctl trace --buffer 1 --limit 1 -o " FILE_AT " -- sh -c 'kill -STOP $PPID; "
-		     "until grep -q \"dropped events: [1-9]\" " TRACING
-		     "/instances/gmpctl-*/per_cpu/*/stats; do :; done; "
-		     "kill -KILL %d; kill -CONT $PPID' && head -n 1 " FILE_AT,
+	ASSERT_SH(0,
+		  "gmpctl trace --buffer 1 --limit 1 -o " FILE_AT " -- sh -c 'kill -STOP $PPID; "
+		  "until grep -q \"dropped events: [1-9]\" " TRACING
+		  "/instances/gmpctl-*/per_cpu/*/stats; do :; done; "
+		  "kill -KILL %d; kill -CONT $PPID' && head -n 1 " FILE_AT,
 		  pid);
 	unlink(FILE_AT);
 	ASSERT_NE(NULL, strstr(output, ".json; ")) TH_LOG("%s", output);
@@ -217,7 +220,8 @@ TEST(ftrace_follows_a_kernel_g_through_its_states)
 	EXPECT_EQ(1, gmp_ring_submit(ring));
 	EXPECT_EQ(1, gmp_ring_reap(ring, &cqe, 1, 1, t_deadline()));
 	gmp_ring_close(ring);
-	EXPECT_SH(0, "sed -n 's/.*gmp_g_.* \\(to\\|name\\|step\\)=//p' " TRACING "/instances/ctl/trace");
+	EXPECT_SH(0, "sed -n 's/.*gmp_g_.* \\(to\\|name\\|step\\)=//p' " TRACING
+		     "/instances/ctl/trace");
 	EXPECT_STREQ("runnable\nrunning\nnop\nexit\ndead\nidle\n", output);
 	EXPECT_EQ(0, rmdir(TRACING "/instances/ctl"));
 }

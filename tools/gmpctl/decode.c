@@ -5,17 +5,23 @@
 
 #include "trace.h"
 
-#define NUMBER(name) { #name, offsetof(struct event, name), 0 }
-#define TEXT(name)   { #name, offsetof(struct event, name), sizeof(((struct event *)0)->name) }
+#define NUMBER(name)                                   \
+	{                                              \
+#name, offsetof(struct event, name), 0 \
+	}
+#define TEXT(name)                                                                     \
+	{                                                                              \
+#name, offsetof(struct event, name), sizeof(((struct event *)0)->name) \
+	}
 
 /* A tracepoint's field goes to the member of the same name. */
 static const struct member {
 	const char *name;
 	size_t offset, text_size;
 } members[] = {
-	NUMBER(sched), NUMBER(p),  NUMBER(m),	  NUMBER(from), NUMBER(to),
-	NUMBER(cause), NUMBER(nr), NUMBER(count), NUMBER(id),	NUMBER(fn),
-	NUMBER(tag),   NUMBER(step), NUMBER(cpu), NUMBER(error), TEXT(left),	TEXT(name),
+	NUMBER(sched), NUMBER(p),     NUMBER(m),  NUMBER(from), NUMBER(to),  NUMBER(cause),
+	NUMBER(nr),    NUMBER(count), NUMBER(id), NUMBER(fn),	NUMBER(tag), NUMBER(step),
+	NUMBER(cpu),   NUMBER(error), TEXT(left), TEXT(name),
 };
 
 struct format {

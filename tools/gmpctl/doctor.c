@@ -159,7 +159,8 @@ static void check_cpufreq(void)
 	size_t governed = 0;
 
 	if (!json_array_size(ladders)) {
-		say(NOTE, "cpufreq", "no driver, as in most virtual machines; only P-states need one");
+		say(NOTE, "cpufreq",
+		    "no driver, as in most virtual machines; only P-states need one");
 		return;
 	}
 	for_each_item(ladder, ladders) {
@@ -226,8 +227,8 @@ static bool check_pids_max(void)
 		*end = '\0';
 		max = number_in(read_file("/sys/fs/cgroup%s/pids.max", cgroup));
 		if (max >= 0 && max < FEW_THREADS) {
-			say(WARN, "limits", "pids.max is %lld, and a blocked goroutine needs a thread",
-			    max);
+			say(WARN, "limits",
+			    "pids.max is %lld, and a blocked goroutine needs a thread", max);
 			fix("echo 16384 | sudo tee /sys/fs/cgroup%s/pids.max", cgroup);
 			well = false;
 		}
@@ -248,7 +249,8 @@ static bool check_process_limits(void)
 		well = false;
 	}
 	if (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur != RLIM_INFINITY) {
-		say(WARN, "limits", "address space is limited to %lu MiB, and stacks are reserved whole",
+		say(WARN, "limits",
+		    "address space is limited to %lu MiB, and stacks are reserved whole",
 		    limit.rlim_cur >> 20);
 		fix("ulimit -v unlimited");
 		well = false;
@@ -311,6 +313,7 @@ static int run(int argc, char **argv)
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "check this machine, and say how to fix what is wrong",
-	.details = "Run it as the user who will run the programs. The status is 1 after any FAIL.\n",
+	.details =
+		"Run it as the user who will run the programs. The status is 1 after any FAIL.\n",
 	.run = run,
 };

@@ -14,7 +14,8 @@ static void print_event(json_t *event)
 	char lead[64];
 	size_t len = strftime(lead, sizeof(lead), "%T", localtime(&seconds));
 
-	snprintf(lead + len, sizeof(lead) - len, ".%03lld %s", ns % SEC / MSEC, str(event, "event"));
+	snprintf(lead + len, sizeof(lead) - len, ".%03lld %s", ns % SEC / MSEC,
+		 str(event, "event"));
 	json_object_del(event, "time_ns");
 	json_object_del(event, "event");
 	print_fields(lead, event);

@@ -60,9 +60,9 @@ struct selection {
 	const char *pid, *sched;
 };
 
-#define SELECTION_FLAGS(s)                                                      \
-	{ "pid", 'p', "PID", "only that process's schedulers", &(s).pid },      \
-	{                                                                       \
+#define SELECTION_FLAGS(s)                                                        \
+	{ "pid", 'p', "PID", "only that process's schedulers", &(s).pid },        \
+	{                                                                         \
 		"sched", 's', "ID", "only the scheduler with that id", &(s).sched \
 	}
 

@@ -7,7 +7,9 @@ static struct selection selection;
 static void print_help(const char *name, const char *type, const char *help)
 {
 	printf("# HELP gmpsched_%s %s\n# TYPE gmpsched_%s %s\n", name, help, name,
-	       type ?: strstr(name, "_total") ? "counter" : "gauge");
+	       type			      ?:
+		       strstr(name, "_total") ? "counter" :
+						"gauge");
 }
 
 /* Ends a sample's labels, and the sample. */

@@ -47,7 +47,8 @@ static json_t *message_object(const struct nlmsghdr *message)
 	int left;
 
 	nlmsg_for_each_attr(attr, message, GENL_HDRLEN, left) {
-		const struct field *field = &fields[nla_type(attr) < GMP_NR_ATTRS ? nla_type(attr) : 0];
+		const struct field *field =
+			&fields[nla_type(attr) < GMP_NR_ATTRS ? nla_type(attr) : 0];
 		json_t *value;
 
 		if (!field->key)
@@ -89,7 +90,8 @@ static int on_message(struct nl_msg *msg, void *arg)
 
 	if (message->nlmsg_type != family) {
 		if (is_our_removal(message))
-			json_array_append_new(reply->objects, json_pack("{ss}", "event", "unloaded"));
+			json_array_append_new(reply->objects,
+					      json_pack("{ss}", "event", "unloaded"));
 		return NL_OK;
 	}
 	object = json_pack("{ss*}", "event", event);

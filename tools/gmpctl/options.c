@@ -112,7 +112,7 @@ int64_t parse_time(const char *what, const char *text, int64_t unit, int64_t min
 	static const struct {
 		const char *name;
 		int64_t ns;
-	} units[] = { { "ns", 1 }, { "us", USEC },    { "µs", USEC },	 { "ms", MSEC },
+	} units[] = { { "ns", 1 },  { "us", USEC },    { "µs", USEC },	    { "ms", MSEC },
 		      { "s", SEC }, { "m", 60 * SEC }, { "min", 60 * SEC }, { "h", 3600 * SEC } };
 	char *end, low[16], high[16];
 	double value = strtod(text, &end);

@@ -22,7 +22,8 @@ static struct nl_msg *pstate_request(void)
 		limit = parse_number("--thermal-limit", limit_given, GMP_THERMAL_LIMIT_MIN,
 				     GMP_THERMAL_LIMIT_MAX);
 	if (zone_given && strlen(zone_given) >= THERMAL_NAME_LENGTH)
-		usage_error("--thermal-zone takes a name from /sys/class/thermal/*/type, or 'none'");
+		usage_error(
+			"--thermal-zone takes a name from /sys/class/thermal/*/type, or 'none'");
 	if (!floor_given && !zone_given && !limit_given)
 		return NULL;
 	request = request_new(GMP_CMD_SET_POLICY);
@@ -43,10 +44,10 @@ static json_t *read_slices(void)
 
 	for_each_item(s, scheds)
 		if (num(s, "slice_ns"))
-			json_array_append_new(slices, json_pack("{sI sI ss sI}", "id", num(s, "id"),
-								"pid", num(s, "pid"), "comm",
-								str(s, "comm"), "slice_ns",
-								num(s, "slice_ns")));
+			json_array_append_new(slices,
+					      json_pack("{sI sI ss sI}", "id", num(s, "id"), "pid",
+							num(s, "pid"), "comm", str(s, "comm"),
+							"slice_ns", num(s, "slice_ns")));
 	json_decref(scheds);
 	return slices;
 }
@@ -74,7 +75,8 @@ static int run(int argc, char **argv)
 	int64_t slice = 0;
 
 	if (slice_given)
-		slice = parse_time("--slice", slice_given, MSEC, GMP_MIN_SLICE_NS, GMP_MAX_SLICE_NS);
+		slice = parse_time("--slice", slice_given, MSEC, GMP_MIN_SLICE_NS,
+				   GMP_MAX_SLICE_NS);
 	if (slice && !selection.pid && !selection.sched)
 		usage_error("say whose slice to change, with --pid or --sched");
 	request = pstate_request();

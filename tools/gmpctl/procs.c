@@ -9,7 +9,8 @@ static struct selection selection;
 static void resize(const char *text)
 {
 	long long count = is_word(text, "default") ? 0 :
-			  parse_number("COUNT, unless it is 'default',", text, 1, GMP_MAX_PROCS);
+						     parse_number("COUNT, unless it is 'default',",
+								  text, 1, GMP_MAX_PROCS);
 	json_t *scheds, *sched;
 
 	if (!selection.pid && !selection.sched)
@@ -18,7 +19,8 @@ static void resize(const char *text)
 	/* Check them all first, so that a process is not left half changed. */
 	for_each_item(sched, scheds)
 		if (count > num(sched, "maxprocs"))
-			errx(EXIT_FAILURE, "scheduler %lld can have 1 to %lld Ps, as many as it began with",
+			errx(EXIT_FAILURE,
+			     "scheduler %lld can have 1 to %lld Ps, as many as it began with",
 			     num(sched, "id"), num(sched, "maxprocs"));
 	for_each_item(sched, scheds) {
 		struct nl_msg *request = request_new(GMP_CMD_SET_SCHED);

@@ -50,8 +50,11 @@ static long long parse_rung(const char *text)
 static struct order parse_order(int argc, char **argv)
 {
 	static const char *const verbs[] = {
-		[GMP_NL_RELEASE] = "release", [GMP_NL_STEP] = "step", [GMP_NL_WALK] = "walk",
-		[GMP_NL_PIN] = "pin",	      NULL,
+		[GMP_NL_RELEASE] = "release",
+		[GMP_NL_STEP] = "step",
+		[GMP_NL_WALK] = "walk",
+		[GMP_NL_PIN] = "pin",
+		NULL,
 	};
 	struct order order = { .request = parse_choice("the action", argv[0], verbs) };
 	char *dash;
@@ -84,8 +87,8 @@ static void carry_out(struct order order)
 		size_t rungs = json_array_size(json_object_get(ladder, "rungs"));
 
 		if ((size_t)order.slowest >= rungs)
-			errx(EXIT_FAILURE, "the rungs of CPU %s are P0 to P%zu", str(ladder, "cpus"),
-			     rungs - 1);
+			errx(EXIT_FAILURE, "the rungs of CPU %s are P0 to P%zu",
+			     str(ladder, "cpus"), rungs - 1);
 	}
 	for_each_item(ladder, ladders) {
 		struct nl_msg *request = request_new(GMP_CMD_SET_PSTATE);
@@ -129,7 +132,8 @@ static void print_ladder(const json_t *ladder)
 	for_each_item(rung, rungs) {
 		printf("  %c P%-2lld %5lld MHz %5.1f%% of the time %8lld entries\n",
 		       i == num(ladder, "rung") ? '*' : ' ', i, num(rung, "khz") / 1000,
-		       total ? 100 * (double)num(rung, "time_ns") / total : 0, num(rung, "entries"));
+		       total ? 100 * (double)num(rung, "time_ns") / total : 0,
+		       num(rung, "entries"));
 		i++;
 	}
 }

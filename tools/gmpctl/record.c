@@ -115,8 +115,8 @@ static void open_cpus(struct recording *r)
 	r->cpus = must(calloc(r->nr_cpus, sizeof(*r->cpus)));
 	for (int cpu = 0; cpu < r->nr_cpus; cpu++) {
 		snprintf(path, sizeof(path), "per_cpu/cpu%d/trace_pipe_raw", cpu);
-		r->cpus[cpu].fd =
-			tracefs_instance_file_open(r->instance, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		r->cpus[cpu].fd = tracefs_instance_file_open(r->instance, path,
+							     O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 		if (r->cpus[cpu].fd < 0 && errno != ENOENT && errno != ENODEV)
 			err(EXIT_FAILURE, "cannot open the trace of CPU %d", cpu);
 	}
@@ -138,8 +138,8 @@ void record_start(struct recording *r, size_t buffer, size_t limit)
 	for (int kind = 0; kind < NR_KINDS; kind++) {
 		char enable[64];
 
-		r->formats[kind] = tracefs_event_file_read(r->instance, "gmpsched", kind_names[kind],
-							   "format", NULL);
+		r->formats[kind] = tracefs_event_file_read(r->instance, "gmpsched",
+							   kind_names[kind], "format", NULL);
 		if (!r->formats[kind])
 			errx(EXIT_FAILURE, "the module has no tracepoint %s", kind_names[kind]);
 		snprintf(enable, sizeof(enable), "events/gmpsched/%s/enable", kind_names[kind]);
@@ -196,7 +196,8 @@ void record_stop(struct recording *r)
 			;
 		/* Entries remain if we have run out of room. */
 		r->lost += cpu_stat(r, cpu, "entries:") + cpu_stat(r, cpu, "overrun:") +
-			   cpu_stat(r, cpu, "commit overrun:") + cpu_stat(r, cpu, "dropped events:");
+			   cpu_stat(r, cpu, "commit overrun:") +
+			   cpu_stat(r, cpu, "dropped events:");
 		if (r->cpus[cpu].fd >= 0)
 			close(r->cpus[cpu].fd);
 	}

@@ -42,7 +42,8 @@ static void print_histogram(const json_t *latency)
 		bool last = i == GMP_LATENCY_BUCKETS - 1;
 
 		printf("  %c %5s %9lld%s%.*s\n", last ? '>' : '<',
-		       show_time(bound, histogram_bound(i - last)), n, width ? " " : "", width, bar);
+		       show_time(bound, histogram_bound(i - last)), n, width ? " " : "", width,
+		       bar);
 	}
 }
 

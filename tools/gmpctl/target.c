@@ -40,7 +40,8 @@ static void search_notes(struct search *search, Elf *elf, const GElf_Phdr *segme
 	GElf_Nhdr note;
 
 	while (data && (at = gelf_getnote(data, at, &note, &name, &contents))) {
-		if (note.n_namesz != sizeof(GMP_DEBUGGER_NOTE) || note.n_descsz < sizeof(distance) ||
+		if (note.n_namesz != sizeof(GMP_DEBUGGER_NOTE) ||
+		    note.n_descsz < sizeof(distance) ||
 		    memcmp((char *)data->d_buf + name, GMP_DEBUGGER_NOTE, note.n_namesz))
 			continue;
 		memcpy(&distance, (char *)data->d_buf + contents, sizeof(distance));
@@ -135,8 +136,8 @@ void target_find_hosts(struct target *t)
 /* The thread that had @g at the last target_find_hosts(), or 0. */
 pid_t target_host_of(const struct target *t, uint64_t g)
 {
-	const struct host *host =
-		bsearch(&(struct host){ .g = g }, t->hosts, t->nr_hosts, sizeof(*host), by_g);
+	const struct host *host = bsearch(&(struct host){ .g = g }, t->hosts, t->nr_hosts,
+					  sizeof(*host), by_g);
 
 	return host ? host->tid : 0;
 }

@@ -144,7 +144,10 @@ static void slice_end(struct subject *s, char letter, uint32_t number, uint32_t 
 	if (!since || (!blocked && !m->name))
 		return;
 	track = track_of(s, letter, number);
-	write_head('X', blocked ? "block" : m->id_key[0] == 'g' ? "goroutine" : "kernel G",
+	write_head('X',
+		   blocked	       ? "block" :
+		   m->id_key[0] == 'g' ? "goroutine" :
+					 "kernel G",
 		   process_of(s), track, since);
 	write_time("dur", tl.now - since);
 	if (blocked)

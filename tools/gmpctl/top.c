@@ -168,7 +168,9 @@ static int paint(const char *frame, int offset, bool paused)
 		const char *end = strchr(frame, '\n');
 
 		if (i < 2 || i >= 2 + offset) {
-			attrset(i == 1 ? A_REVERSE : i && *frame != ' ' && *frame != 'P' ? A_BOLD : 0);
+			attrset(i == 1				    ? A_REVERSE :
+				i && *frame != ' ' && *frame != 'P' ? A_BOLD :
+								      0);
 			mvaddnstr(y++, 0, frame, fitting(frame, end));
 		}
 		frame = end + 1;
@@ -260,8 +262,10 @@ static void run_on_screen(struct reading *last, int64_t interval)
 
 static int run(int argc, char **argv)
 {
-	int64_t interval = parse_time("--interval", interval_given ?: "1", SEC, 10 * MSEC, 3600 * SEC);
-	long long count = count_given ? parse_number("--count", count_given, 1, INT_MAX) : LLONG_MAX;
+	int64_t interval = parse_time("--interval", interval_given ?: "1", SEC, 10 * MSEC,
+				      3600 * SEC);
+	long long count = count_given ? parse_number("--count", count_given, 1, INT_MAX) :
+					LLONG_MAX;
 	struct reading last = { read_scheds(&selection, WITH_PS), gmp_now() };
 
 	if (!count_given && isatty(STDOUT_FILENO) && isatty(STDIN_FILENO)) {

@@ -122,9 +122,9 @@ static int report(const struct session *s, const char *path, size_t events)
 
 	warnx("%zu events over %s in %s; %" PRIu64 " lost%s", events,
 	      show_time(span, r->end - r->start), path, r->lost,
-	      !r->lost		      ? "" :
+	      !r->lost		     ? "" :
 	      r->room < r->page_size ? ": raise --limit" :
-					": raise --buffer");
+				       ": raise --buffer");
 	if (s->missed)
 		warnx("schedulers came and went too fast; some are left out");
 	if (s->child_status)
@@ -135,9 +135,9 @@ static int report(const struct session *s, const char *path, size_t events)
 static int run(int argc, char **argv)
 {
 	const char *path = output_given ?: "gmpsched-trace.json";
-	int64_t duration = argc && !duration_given ?
-				   MAX_TIME :
-				   parse_time("--duration", duration_given ?: "5", SEC, MSEC, MAX_TIME);
+	int64_t duration = argc && !duration_given ? MAX_TIME :
+						     parse_time("--duration", duration_given ?: "5",
+								SEC, MSEC, MAX_TIME);
 	size_t buffer = parse_number("--buffer", buffer_given ?: "8", 1, 1024) << 20;
 	size_t limit = parse_number("--limit", limit_given ?: "256", 1, 65536) << 20;
 	struct session s = { 0 };

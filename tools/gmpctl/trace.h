@@ -13,11 +13,11 @@
 
 /* The tracepoints that are recorded; the comments name the fields beside sched, p and m. */
 enum kind {
-	EV_P_STATUS,  /* from, to */
-	EV_M_STATE,   /* from, to; no p */
+	EV_P_STATUS, /* from, to */
+	EV_M_STATE,  /* from, to; no p */
 	EV_HANDOFF,
 	EV_PREEMPT,
-	EV_BLOCK,     /* cause, nr */
+	EV_BLOCK, /* cause, nr */
 	EV_UNBLOCK,
 	EV_STEAL,     /* count; no m */
 	EV_GOROUTINE, /* left, id, fn, name */

@@ -141,7 +141,9 @@ void unwind_init(struct target *t)
 	/* We run on what it runs on, and its own files may have been deleted. */
 	static Elf *self;
 
-	self = self ?: elf_begin(open("/proc/self/exe", O_RDONLY | O_CLOEXEC), ELF_C_READ_MMAP, NULL);
+	self = self  ?:
+		       elf_begin(open("/proc/self/exe", O_RDONLY | O_CLOEXEC), ELF_C_READ_MMAP,
+				 NULL);
 	dwfl_attach_state(t->symbols->dwfl, self, t->pid, &callbacks, t);
 }
 
@@ -218,9 +220,10 @@ static void unwind_stopped(const struct target *t, pid_t tid, struct backtrace *
 /* Does the system call go on afterwards, as if nothing had happened? */
 static bool survives_stop(const struct target *t, long nr, uint64_t fd)
 {
-	static const char *const calls[] = { "futex", "nanosleep", "clock_nanosleep", "poll",
-					     "ppoll", "select",	   "pselect6",	      "wait4",
-					     "waitid", "flock",	   "pause" };
+	static const char *const calls[] = { "futex",	 "nanosleep", "clock_nanosleep",
+					     "poll",	 "ppoll",     "select",
+					     "pselect6", "wait4",     "waitid",
+					     "flock",	 "pause" };
 	struct stat st;
 	char path[64];
 

@@ -15,9 +15,16 @@
 #define GMP_OBSERVE_SANITIZE (1U << 8)
 #define GMP_OBSERVE_INSPECT  (1U << 9)
 
+/* The benchmarks build a library without any of this, to find what it costs. */
+#ifdef GMP_UNOBSERVED
+#define GMP_OBSERVABLE false
+#else
+#define GMP_OBSERVABLE true
+#endif
+
 static inline uint32_t gmp_observed(void)
 {
-	return gmp_load(&gmp_rt.work.shared->observe);
+	return GMP_OBSERVABLE ? gmp_load(&gmp_rt.work.shared->observe) : 0;
 }
 
 /* @m is done with its G, as m->left says, and runs @next or nothing. */
@@ -28,7 +35,7 @@ void gmp_probe_start(struct gmp_p *p, struct gmp_g *g);
 /* Before @g, which is runnable, is queued. */
 static inline void gmp_observe_ready(struct gmp_p *p, struct gmp_g *g)
 {
-	if (unlikely(!p || !p->until_probe--))
+	if (GMP_OBSERVABLE && unlikely(!p || !p->until_probe--))
 		gmp_probe_start(p, g);
 }
 

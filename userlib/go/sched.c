@@ -71,7 +71,7 @@ static __always_inline void begin(struct gmp_m *m, struct gmp_p *p, struct gmp_g
 	if (likely(g && p))
 		gmp_count(&p->shared->switches, 1);
 	barrier(); /* the G is marked running before we look: see gmp_inspect_begin() */
-	if (unlikely(gmp_observed() || (g && g->probe)))
+	if (unlikely(gmp_observed() || (GMP_OBSERVABLE && g && g->probe)))
 		gmp_observe_switch(m, p, g);
 }
 
