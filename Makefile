@@ -13,6 +13,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
 UDEVDIR ?= /lib/udev/rules.d
 
 ifeq ($(abspath $(or $(O),.)),$(CURDIR))
@@ -20,26 +21,32 @@ $(error O= must name a directory other than the source tree)
 endif
 
 .PHONY: all clean help
-all: modules lib tools
+all: modules lib tools man
 
 include scripts/rules.mk
 include scripts/modules.mk
-include userlib/build.mk tools/build.mk examples/build.mk selftests/build.mk
+include userlib/build.mk tools/build.mk examples/build.mk selftests/build.mk man/build.mk
 include scripts/install.mk
 -include bench/build.mk scripts/lint.mk
 
-.PHONY: demo
+.PHONY: deb demo
+deb:
+	@scripts/deb
+
 demo:
 	@scripts/guest scripts/demo
 
 clean:
-	rm -rf $(addprefix $(O)/,bench bin chaos kmod kselftest lib lint logs obj selftests settings)
+	rm -rf $(addprefix $(O)/,address arm64 bench bin chaos deb kmod kselftest lib lint logs man \
+		obj selftests settings thread)
 
 help:
-	@echo 'all (modules, lib, tools), examples    [KVER=release | KDIR=tree] [O=build]'
+	@echo 'all (modules, lib, tools, man)         [KVER=release | KDIR=tree] [O=build]'
 	@echo 'install, uninstall                     [DESTDIR=] [PREFIX=/usr/local]'
+	@echo 'examples, deb                          into build/bin and build/deb'
 	@echo 'demo                                   hash a real tree in a guest'
 	@echo "test, test-native, test-debug          [KERNELS=6.12] [CPUS=2] [TESTS='ring/*']"
+	@echo 'test-tools, test-install, test-packages, test-arm64'
 	@echo "bench, bench-native                    [BENCH='nop read'] [QUICK=1]"
 	@echo 'lint, format, clean'
 

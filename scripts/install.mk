@@ -3,8 +3,10 @@
 # `make install` is install-modules and install-user, which needs no kernel headers.
 
 moddir = $(DESTDIR)/lib/modules/$(krelease)/updates
+datadir = $(DESTDIR)$(DATADIR)
+gdb_autoload = $(datadir)/gdb/auto-load$(LIBDIR)/$(soname)-gdb.py
 modules := gmpsched.ko cpufreq_gmpsched.ko
-completion = $(DESTDIR)$(PREFIX)/share/bash-completion/completions/gmpctl
+completion = $(datadir)/bash-completion/completions/gmpctl
 udev_rule := 60-gmpsched.rules
 headers = $(patsubst userlib/include/%,%,$(call find,userlib/include,*.h)) \
 	$(patsubst uapi/%,%,$(call find,uapi,*.h))
@@ -22,7 +24,7 @@ install-modules: modules
 	$(call live,groupadd --system --force gmpsched)
 	$(call live,depmod $(krelease))
 
-install-user: lib tools
+install-user: lib tools man
 	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(tools)
 	install -D -m 644 tools/gmpctl/gmpctl.bash $(completion)
 	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(libgmpuser) $(O)/lib/$(soname)
@@ -33,9 +35,16 @@ install-user: lib tools
 	sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|' \
 		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' gmpuser.pc.in | \
 		install -m 644 /dev/stdin $(DESTDIR)$(LIBDIR)/pkgconfig/gmpuser.pc
+	install -D -m 644 -t $(datadir)/gmpsched tools/gdb/gmpuser-gdb.py
+	install -d $(dir $(gdb_autoload)) $(datadir)/man
+	ln -sfr $(datadir)/gmpsched/gmpuser-gdb.py $(gdb_autoload)
+	umask 022 && cp -RP --no-preserve=mode $(O)/man/man* $(datadir)/man
+	install -D -m 644 -t $(datadir)/doc/gmpsched $(wildcard docs/*)
 	$(ldconfig)
 
-uninstall:
+uninstall: man
+	cd $(O)/man && for page in man*/*; do rm -f $(abspath $(datadir))/man/$$page; done
+	rm -rf $(datadir)/gmpsched $(datadir)/doc/gmpsched $(gdb_autoload)
 	rm -f $(addprefix $(moddir)/,$(modules)) $(DESTDIR)$(UDEVDIR)/$(udev_rule)
 	rm -f $(addprefix $(DESTDIR)$(BINDIR)/,$(notdir $(tools))) $(completion)
 	rm -f $(addprefix $(DESTDIR)$(LIBDIR)/,$(soname) libgmpuser.so libgmpuser.a pkgconfig/gmpuser.pc)

@@ -31,3 +31,29 @@ submake()
 	mkdir -p "$out"
 	MAKEFLAGS='' flock -o "$out" make -s -C "$top" -j"$(nproc)" O="${O:-build}" "$@" >&2
 }
+
+nr_ok=0 nr_not_ok=0
+
+# judge LABEL COMMAND...: runs a program that prints TAP, and counts its results.
+judge()
+{
+	local output ok not_ok status=0
+
+	output=$("${@:2}" 2>&1) || status=$?
+	ok=$(grep -c '^ok ' <<<"$output") || status=1
+	not_ok=$(grep -c '^not ok ' <<<"$output") || :
+	if ((status || not_ok)) || grep -qE 'Sanitizer|runtime error|^ok .*# SKIP' <<<"$output"; then
+		echo "FAIL $1"
+		grep -vE '^(ok |# +(RUN|OK) )' <<<"$output" | head -n 60 || :
+		((not_ok)) || not_ok=1
+	else
+		echo "PASS $1"
+	fi
+	nr_ok=$((nr_ok + ok)) nr_not_ok=$((nr_not_ok + not_ok))
+}
+
+totals()
+{
+	echo "$nr_ok passed, $nr_not_ok failed"
+	((!nr_not_ok))
+}

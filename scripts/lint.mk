@@ -3,7 +3,7 @@
 # `make lint` and `make format`, on everything or on FILES='kmod/ tools/gmpsum/main.c'.
 # A check that passes leaves a stamp, and runs again when its inputs change.
 
-FILES ?= Makefile Kbuild .ci bench examples kmod scripts selftests tools uapi userlib
+FILES ?= Makefile Kbuild .ci bench debian examples kmod man scripts selftests tools uapi userlib
 
 .PHONY: lint lint-checks format
 lint:

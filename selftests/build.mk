@@ -8,6 +8,7 @@
 KERNELS ?= 6.1 6.12 6.1-embedded native
 CPUS ?= 1 2 4
 TESTS ?= *
+one_size = $(if $(filter file,$(origin CPUS)),2,$(CPUS))
 
 test_sources := $(wildcard selftests/*/*_test.c selftests/*/*_test.cc)
 test_helpers = $(filter-out %_test.c,$(sort $(wildcard $(dir $(1))*.c selftests/lib/*.c)))
@@ -30,7 +31,7 @@ cflags-selftests += -isystem $(O)/kselftest -Iselftests -Iselftests/lib -Iuserli
 selftest_files := $(wildcard selftests/*/*.c selftests/*/*.cc)
 $(call objects,$(selftest_files)) $(call objects,$(selftest_files),chaos): | $(harness)
 
-.PHONY: selftests list-tests test test-native test-debug
+.PHONY: selftests list-tests test test-native test-debug test-arm64 test-tools test-install test-packages
 selftests: $(test_programs)
 
 list-tests:
@@ -44,5 +45,10 @@ test-native:
 	@scripts/test --kernels native --cpus 1 --tests '$(TESTS)'
 
 test-debug:
-	@scripts/test --kernels debug --tests '$(TESTS)' \
-		--cpus '$(if $(filter file,$(origin CPUS)),2,$(CPUS))'
+	@scripts/test --kernels debug --tests '$(TESTS)' --cpus '$(one_size)'
+
+test-arm64:
+	@scripts/arm64 scripts/test --kernels arm64 --tests '$(TESTS)' --cpus '$(one_size)'
+
+test-tools test-install test-packages:
+	@scripts/$@

@@ -8,3 +8,11 @@ $(foreach name,$(notdir $(tools)),$(call program,$(O)/bin/$(name), \
 
 .PHONY: tools
 tools: $(tools)
+
+$(call objects,$(call find,tools,*.c)): | tool-libraries
+
+.PHONY: tool-libraries
+tool-libraries:
+	@pkg-config --exists --print-errors $(tool_libs) || { \
+		echo 'The tools need more libraries. On Debian, scripts/deps tools installs them.'; \
+		echo 'To go without the tools: make modules lib'; exit 1; } >&2

@@ -4,10 +4,10 @@
 cflags-selftests/goabi/scale_test = -fno-stack-clash-protection
 
 # What errno_test runs: one program, as each compiler's optimiser leaves it.
-errno_cc_gcc := gcc
-errno_cc_gcc-lto := gcc -flto
-errno_cc_clang := clang
-errno_cc_clang-lto := clang -flto -fuse-ld=lld
+errno_cc_gcc = $(arch)-linux-gnu-gcc
+errno_cc_gcc-lto = $(errno_cc_gcc) -flto
+errno_cc_clang = clang --target=$(arch)-linux-gnu
+errno_cc_clang-lto = $(errno_cc_clang) -flto -fuse-ld=lld
 errno_programs := $(addprefix $(O)/selftests/goabi/errno-,gcc gcc-lto clang clang-lto)
 
 $(errno_programs): $(O)/selftests/goabi/errno-%: $(wildcard selftests/goabi/errno/*.c) \

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 gmpctl_libs := libnl-genl-3.0 jansson ncursesw libdw libtracefs libtraceevent libseccomp
+tool_libs += $(gmpctl_libs)
 
 cflags-tools/gmpctl = -DGMPCTL_VERSION='"$(VERSION)"' -Iuserlib \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(gmpctl_libs)))

@@ -19,9 +19,8 @@ static void resize(const char *text)
 	/* Check them all first, so that a process is not left half changed. */
 	for_each_item(sched, scheds)
 		if (count > num(sched, "maxprocs"))
-			errx(EXIT_FAILURE,
-			     "scheduler %lld can have 1 to %lld Ps, as many as it began with",
-			     num(sched, "id"), num(sched, "maxprocs"));
+			errx(EXIT_FAILURE, "scheduler %lld can have 1 to %lld Ps", num(sched, "id"),
+			     num(sched, "maxprocs"));
 	for_each_item(sched, scheds) {
 		struct nl_msg *request = request_new(GMP_CMD_SET_SCHED);
 
@@ -57,7 +56,7 @@ const struct command procs_command = {
 	.name = "procs",
 	.operands = "[COUNT | default]",
 	.summary = "show or set how many Ps a scheduler uses",
-	.details = "Setting it needs root. A scheduler cannot have more Ps than it began with.\n",
+	.details = "Setting it needs root. MAX is the most that a scheduler has room for.\n",
 	.flags = { SELECTION_FLAGS(selection) },
 	.run = run,
 };

@@ -65,11 +65,14 @@ const char *gmp_backend_reason(void);
 /* From a goroutine or any other thread. -ESRCH if the runtime is not running; -ENOMEM. */
 int gmp_go(void (*fn)(void *), void *arg);
 
+/* Lets other goroutines run. */
 void gmp_yield(void);
 
 /* Never returns early, except with -ECANCELED. */
 int gmp_sleep(int64_t ns);
 int gmp_sleep_until(int64_t deadline);
+
+/* CLOCK_MONOTONIC, in nanoseconds. */
 int64_t gmp_now(void);
 
 /* Between these the goroutine keeps its thread, and no other runs there. They nest. */
