@@ -25,7 +25,9 @@ static struct gmp_chan *chan_new(size_t capacity)
 
 static void start(const char *name, void *(*fn)(void *), void *arg)
 {
-	if (gmp_spawn(NULL, fn, arg, &(struct gmp_attr){ .name = name }))
+	const struct gmp_attr attr = { .name = name };
+
+	if (gmp_spawn(NULL, fn, arg, &attr))
 		errx(1, "cannot start %s", name);
 }
 

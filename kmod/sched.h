@@ -133,6 +133,7 @@ enum gmp_sched_event {
 	GMP_SCHED_RESIZED,
 	GMP_SCHED_CLOSED
 };
+
 extern struct blocking_notifier_head gmp_sched_notifier;
 
 struct gmp_sched_params {

@@ -115,7 +115,8 @@ TRACE_EVENT(gmp_block,
 		__entry->cause = kernel ? 2 : nr < 0;
 	),
 	TP_printk("sched=%llu p=%u m=%u cause=%s nr=%d", __entry->sched, __entry->p, __entry->m,
-		  __print_symbolic(__entry->cause, { 0, "syscall" }, { 1, "fault" }, { 2, "kernel" }),
+		  __print_symbolic(__entry->cause, { 0, "syscall" }, { 1, "fault" },
+				   { 2, "kernel" }),
 		  __entry->nr)
 );
 

@@ -41,7 +41,10 @@ user_ignores := CAMELCASE,VOLATILE,NEW_TYPEDEFS,BIT_MACRO,AVOID_EXTERNS,SSCANF_T
 user_ignores := $(user_ignores),STRNCPY,STRLCPY,ARRAY_SIZE,CONST_STRUCT,USE_NEGATIVE_ERRNO,ENOSYS
 user_ignores := $(user_ignores),PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_FALLTHROUGH
 user_ignores := $(user_ignores),PREFER_ALIGNED,PREFER_PACKED,PREFER_PRINTF,MINMAX,NAKED_SSCANF
-user_ignores := $(user_ignores),SPLIT_STRING,MACRO_WITH_FLOW_CONTROL
+user_ignores := $(user_ignores),SPLIT_STRING,MACRO_WITH_FLOW_CONTROL,EMBEDDED_FUNCTION_NAME
+# These misread what only user code has: weak imports, _Atomic, JSON formats, type arguments.
+user_ignores := $(user_ignores),WEAK_DECLARATION,FUNCTION_ARGUMENTS,REPEATED_WORD
+user_ignores := $(user_ignores),MACRO_ARG_PRECEDENCE
 $(stamps)/%.checkpatch: % .checkpatch.conf
 	@$(KSOURCE)/scripts/checkpatch.pl --typedefsfile scripts/typedefs \
 		$(if $(filter $(kernel_code),$<),,--ignore $(user_ignores)) -f $<

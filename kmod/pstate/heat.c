@@ -94,7 +94,7 @@ void gmp_heat_thresholds(struct gmp_pstate_policy *policy)
 
 static bool expired(void)
 {
-	return get_jiffies_64() >= READ_ONCE(expires);
+	return time_is_before_eq_jiffies64(READ_ONCE(expires));
 }
 
 /* False if gmp_heat_read() is sure to have nothing to say. Any context. */

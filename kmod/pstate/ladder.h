@@ -3,7 +3,7 @@
  * A P-state ladder, of which each cpufreq policy has one.
  *
  *	timers, nudges -> sample.c -> gmp_pstate_decide() -> target
- *	target != rung -> stepper.c: a root G --.
+ *	off its target -> stepper.c: a root G --.
  *	ioctl ----------> admin.c: the caller --+-> ladder.c: guard -> hook
  *
  * Deciding never sleeps and wakes no thread, so a steady machine pays for little

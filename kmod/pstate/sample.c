@@ -47,11 +47,12 @@ static void take_census(void)
 {
 	const struct gmp_sched *s;
 	const struct gmp_p *p;
+	unsigned long now = jiffies;
 	unsigned int cpu;
 
-	if (READ_ONCE(census_at) == jiffies || !spin_trylock(&census_lock))
+	if (READ_ONCE(census_at) == now || !spin_trylock(&census_lock))
 		return;
-	WRITE_ONCE(census_at, jiffies);
+	WRITE_ONCE(census_at, now);
 	rcu_read_lock();
 	list_for_each_entry_rcu(s, &gmp_scheds, node) {
 		gmp_for_each_p(p, s) {

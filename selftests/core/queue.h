@@ -48,6 +48,7 @@ static inline struct gmp_p_shared *work_init(unsigned int nr_procs)
 
 	work.shared = memset(aligned_alloc(GMP_CACHE_LINE, size), 0, size);
 	work.nr_procs = nr_procs;
+	work.shared->nr_live = nr_procs;
 	for (unsigned int i = 0; i < nr_procs; i++) {
 		work.shared->p[i].runq.head = -100ULL - i;
 		work.shared->p[i].runq.tail = -100U - i;

@@ -192,7 +192,8 @@ TEST(an_empty_p_takes_only_its_share)
 {
 	struct gmp_p_shared *p = work_init(4);
 
-	p[0].turns = p[1].turns = 10;
+	p[0].turns = 10;
+	p[1].turns = 10;
 	put_global(0, 40);
 	EXPECT_EQ(0, get(&p[0]));
 	EXPECT_EQ(10, gmp_runq_len(&p[0].runq));

@@ -54,8 +54,7 @@ TEST_F(root, gs_from_any_context_run_once)
 {
 	static const int sizes[] = { 0, 1, 2, 257, 3000 };
 
-	for_each_source(source)
-	{
+	for_each_source(source) {
 		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 			long long before = t_stat("root", "completed");
 
@@ -81,8 +80,9 @@ TEST_F(root, a_lone_g_is_never_stranded)
 TEST_F(root, no_g_waits_beside_an_idle_p)
 {
 	for (int i = 0; i < 20; i++) {
-		for_each_source(source) ASSERT_EQ((1ULL << self->nr_cpus) - 1,
-						  RUN(source, PROBE_MEET_BUSY, self->nr_cpus));
+		for_each_source(source)
+			ASSERT_EQ((1ULL << self->nr_cpus) - 1,
+				  RUN(source, PROBE_MEET_BUSY, self->nr_cpus));
 	}
 }
 
@@ -139,7 +139,8 @@ TEST_F(root, sleepers_hand_off_and_the_spares_retire)
 	RUN(PROBE_PROCESS, PROBE_MEET_ASLEEP, 64);
 	EXPECT_GE(t_stat("root", "handoffs") - before, 64 - self->nr_cpus);
 	EXPECT_GE(t_stat("root", "threads"), 64);
-	for_each_source(source) RUN(source, PROBE_MEET_ASLEEP, 64);
+	for_each_source(source)
+		RUN(source, PROBE_MEET_ASLEEP, 64);
 
 	EXPECT_TRUE(t_eventually(t_stat("root", "threads") == self->nr_cpus));
 	EXPECT_TRUE(t_eventually(t_count_kthreads("gmp0/") == self->nr_cpus));

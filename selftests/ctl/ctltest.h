@@ -22,9 +22,9 @@
 /*
  * Each runs until it is killed.
  *
- * stuck: on SUBJECT_PS Ps, NR_LEAKED goroutines in leak(), waiting on a channel; one called ODD_NAME,
- *	asleep; "reader" in read(); "poller" in epoll_wait(), which exits the process
- *	on EINTR; and "hog" in spin(). Its comm is SUBJECT_COMM.
+ * stuck: on SUBJECT_PS Ps, NR_LEAKED goroutines in leak(), waiting on a channel; one called
+ *	ODD_NAME, asleep; "reader" in read(); "poller" in epoll_wait(), which exits the
+ *	process on EINTR; and "hog" in spin(). Its comm is SUBJECT_COMM.
  * busy: on two Ps, "sleeper" keeps calling nanosleep(); one called ODD_NAME keeps
  *	starting brief(); two called "hog" compute.
  * storm: two goroutines yield to each other as fast as they can.

@@ -29,7 +29,9 @@ static void ready(void)
 
 static void named(const char *name, void *(*fn)(void *))
 {
-	if (gmp_spawn(NULL, fn, NULL, &(struct gmp_attr){ .name = name }))
+	const struct gmp_attr attr = { .name = name };
+
+	if (gmp_spawn(NULL, fn, NULL, &attr))
 		exit(1);
 }
 

@@ -44,7 +44,7 @@ struct call {
 	enum who who;
 	struct gmp_task *task;
 	pthread_t thread;
-	_Atomic uint64_t id;
+	atomic_ullong id;
 	atomic_int tid;
 	atomic_bool returned;
 	int result;
@@ -207,7 +207,6 @@ static inline int do_recv(struct call *call)
 
 /* Tests of "running" get a runtime. Those of "waiter" also run once for each kind of waiter. */
 #define RUNTIME_FIXTURE(name)                                         \
-	FIXTURE(name){};                                              \
 	FIXTURE_SETUP(name)                                           \
 	{                                                             \
 		ASSERT_EQ(gmp_start(NULL), 0);                        \
@@ -223,6 +222,8 @@ FIXTURE_VARIANT(waiter)
 	enum who who;
 };
 
+FIXTURE(running){};
+FIXTURE(waiter){};
 RUNTIME_FIXTURE(running)
 RUNTIME_FIXTURE(waiter)
 

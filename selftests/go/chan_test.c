@@ -131,7 +131,7 @@ TEST_F(waiter, senders_are_served_in_order_behind_the_buffer)
 			if (i < 3)
 				EXPECT_EQ(call_finish(&calls[i]), 0);
 			if (i < 2)
-				EXPECT_FALSE(calls[i + 1].returned);
+				EXPECT_FALSE(atomic_load(&calls[i + 1].returned));
 		}
 		gmp_chan_free(c);
 	}

@@ -63,8 +63,11 @@ TEST(choice_is_uniform_and_independent_of_the_last)
 	struct gmp_case cases[12];
 
 	gmp_chan_close(closed);
-	for (int i = 0; i < 12; i++)
-		cases[i] = gmp_case_recv(rank[i] ? closed : quiet, NULL);
+	for (int i = 0; i < 12; i++) {
+		struct gmp_chan *chan = rank[i] ? closed : quiet;
+
+		cases[i] = gmp_case_recv(chan, NULL);
+	}
 	for (size_t n = 8; n <= 12; n += 4) {
 		int pairs[9] = { 0 }, last = 0;
 
@@ -154,8 +157,11 @@ TEST_F(running, as_many_cases_as_the_limit)
 	struct call call = { do_select, .object = cases, .value = GMP_SELECT_MAX };
 	long in = 8, out = 0;
 
-	for (int i = 0; i < GMP_SELECT_MAX; i++)
-		cases[i] = gmp_case_recv(i < 1000 ? chan_of_long(0) : cases[i % 999].chan, &out);
+	for (int i = 0; i < GMP_SELECT_MAX; i++) {
+		struct gmp_chan *chan = i < 1000 ? chan_of_long(0) : cases[i % 999].chan;
+
+		cases[i] = gmp_case_recv(chan, &out);
+	}
 	call_block(&call, GOROUTINE);
 	EXPECT_EQ(gmp_chan_send(cases[999].chan, &in), 0);
 	EXPECT_EQ(call_finish(&call), 999);

@@ -56,7 +56,7 @@ TEST_F(waiter, mutex_goes_to_waiters_in_order_past_one_that_gave_up)
 	call_block(&second, variant->who);
 	EXPECT_EQ(gmp_mutex_unlock(&mu), 0);
 	EXPECT_EQ(call_finish(&first), 0);
-	EXPECT_FALSE(second.returned);
+	EXPECT_FALSE(atomic_load(&second.returned));
 	EXPECT_EQ(gmp_mutex_unlock(&mu), 0);
 	EXPECT_EQ(call_finish(&second), 0);
 	EXPECT_EQ(gmp_mutex_unlock(&mu), 0);
@@ -142,7 +142,7 @@ TEST_F(waiter, readers_and_writers_take_turns)
 	EXPECT_EQ(call_finish(&r1), 0);
 	EXPECT_EQ(call_finish(&r2), 0);
 	EXPECT_EQ(gmp_rwlock_unlock(&rw), 0);
-	EXPECT_FALSE(w2.returned);
+	EXPECT_FALSE(atomic_load(&w2.returned));
 	EXPECT_EQ(gmp_rwlock_unlock(&rw), 0);
 	EXPECT_EQ(call_finish(&w2), 0);
 	EXPECT_EQ(gmp_rwlock_unlock(&rw), 0);

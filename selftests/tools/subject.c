@@ -100,7 +100,8 @@ static void deadlock(void *unused)
 
 	gmp_wg_add(&holding, 3);
 	for (long seat = 0; seat < 3; seat++)
-		gmp_spawn(NULL, philosopher, (void *)seat, &(struct gmp_attr){ .name = "diner\033" });
+		gmp_spawn(NULL, philosopher, (void *)seat,
+			  &(struct gmp_attr){ .name = "diner\033" });
 	for (int i = 0; i < BYSTANDERS; i++)
 		gmp_go(bystander, NULL);
 	while (waiting < BYSTANDERS + 3) {

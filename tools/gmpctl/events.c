@@ -48,7 +48,7 @@ static int run(int argc, char **argv)
 const struct command events_command = {
 	.name = "events",
 	.summary = "follow schedulers as they come and go, and P-state steps",
-	.details = "The events are created, closed, resized and step; and lost, if this fell behind.\n",
+	.details = "The events are created, closed, resized and step; and lost, after a gap.\n",
 	.flags = {
 		{ "json", 'j', NULL, "as JSON, an object on each line", &as_json },
 		{ "count", 'n', "N", "exit after N events", &count_given },

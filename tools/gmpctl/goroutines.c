@@ -77,7 +77,8 @@ static void add_goroutine(uint64_t address, void *arg)
 	for (int attempt = 1;; attempt++) {
 		e = (struct entry){ .count = 1 };
 		trace.len = 0;
-		trace.complete = trace.preempted = false;
+		trace.complete = false;
+		trace.preempted = false;
 		trace.syscall = -1;
 		if (!target_read_g(&l->target, address, &e.g))
 			return;

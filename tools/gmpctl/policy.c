@@ -104,8 +104,8 @@ const struct command policy_command = {
 	.summary = "show or set the P-state policy and time slices",
 	.details = "Changes need root.\n",
 	.flags = {
-		{ "floor", 'f', "on|off", "raise other governors' minimum on a backlog", &floor_given },
-		{ "thermal-zone", 'z', "NAME", "the zone that caps P-states, or 'none'", &zone_given },
+		{ "floor", 'f', "on|off", "raise the minimum clock on a backlog", &floor_given },
+		{ "thermal-zone", 'z', "NAME", "what caps P-states, or 'none'", &zone_given },
 		{ "thermal-limit", 'l', "CELSIUS", "from which they step down", &limit_given },
 		{ "slice", 't', "MS", "how long a goroutine runs while others wait", &slice_given },
 		SELECTION_FLAGS(selection),

@@ -160,9 +160,9 @@ const struct command pstate_command = {
 	.name = "pstate",
 	.operands = "[step RUNG | walk RUNG | pin RUNG[-RUNG] | release]",
 	.summary = "show or move the P-state ladders",
-	.details = "P0 is the fastest rung. A step goes to a neighbouring rung, and a walk to any, by\n"
-		   "way of those between; a pin lets the load choose within a range. Each needs root,\n"
-		   "and lasts until it is released or the module is unloaded.\n",
+	.details = "P0 is the fastest rung. A step goes to a neighbouring rung, and a walk to\n"
+		   "any, by way of those between; a pin lets the load choose within a range. Each\n"
+		   "needs root, and lasts until it is released or the module is unloaded.\n",
 	.flags = {
 		{ "cpu", 'c', "N", "only the ladder of that CPU", &cpu_given },
 		{ "json", 'j', NULL, "as JSON", &as_json },

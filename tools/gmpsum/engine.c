@@ -167,7 +167,7 @@ bool engine_wait(int fd)
 
 	submit();
 	if (fd < 0 && !nr_in_pool) {
-		/* Waking for each would take a CPU from the hashing; the other half keeps it busy. */
+		/* Waking for each would take a CPU from the hashing; half will keep it busy. */
 		reap_ring((nr_in_ring + 1) / 2, now() + TICK);
 		return false;
 	}

@@ -66,13 +66,13 @@ bool queue_release_fds(void);
 void queue_finish(void);
 
 /* Repeats a call that failed for lack of descriptors, while jobs have some to give back. */
-#define WITH_FDS(call)                                                      \
-	({                                                                  \
-		int ret_;                                                   \
-		do                                                          \
-			ret_ = (call);                                      \
-		while (ret_ < 0 && errno == EMFILE && queue_release_fds()); \
-		ret_;                                                       \
+#define WITH_FDS(call)                                                        \
+	({                                                                    \
+		int ret_;                                                     \
+		do {                                                          \
+			ret_ = (call);                                        \
+		} while (ret_ < 0 && errno == EMFILE && queue_release_fds()); \
+		ret_;                                                         \
 	})
 
 /* engine.c */

@@ -93,7 +93,7 @@ static inline void gmp_latency_add(struct gmp_p_shared *ps, __s64 ns)
 
 static inline __u64 gmp_p_busy_ns(const struct gmp_p_shared *ps, __u64 now)
 {
-	/* Pairs with gmp_p_busy_end(): a spell may be missed for a moment, but not counted twice. */
+	/* Pairs with gmp_p_busy_end(): a spell may be missed briefly, but never counted twice. */
 	__u64 busy = gmp_load_acquire(&ps->busy_ns), since = gmp_load(&ps->busy_since);
 
 	return since && since < now ? busy + (now - since) : busy;

@@ -79,7 +79,7 @@ void gmp_observe_switch(struct gmp_m *m, struct gmp_p *p, struct gmp_g *next)
 	if (next && next->probe)
 		probe_end(p, next);
 	if (next && observe & GMP_OBSERVE_INSPECT) {
-		/* Pairs with gmp_inspect(): it sees that @next runs, or we see that it is looking. */
+		/* Pairs with gmp_inspect(): it sees that @next runs, or we see it looking. */
 		gmp_fence();
 		for (unsigned int round = 0; gmp_load_acquire(&inspected) == next;)
 			gmp_backoff(&round);

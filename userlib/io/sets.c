@@ -14,7 +14,7 @@
 
 #define BATCH 128
 
-/* A P with goroutines to run drains its set no more often than this, so that events come in batches. */
+/* A P with goroutines to run drains its set at most this often, so events come in batches. */
 #define DRAIN_GAP_NS (100 * NSEC_PER_USEC)
 
 /* When each P last drained its own set. For the M that holds the P. */

@@ -62,8 +62,11 @@ static __always_inline void gmp_chan_unlock(struct gmp_chan *c)
 	gmp_unlock(&c->lock);
 }
 
+/* Either may be NULL only if @size is 0. */
 static __always_inline void gmp_elem_copy(void *to, const void *from, size_t size)
 {
+	if (size && (!to || !from))
+		__builtin_unreachable();
 	if (likely(size == sizeof(uint64_t)))
 		memcpy(to, from, sizeof(uint64_t));
 	else if (size == sizeof(uint32_t))

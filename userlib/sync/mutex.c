@@ -85,6 +85,7 @@ static int queue(struct gmp_m **m, struct mutex *mu, struct locker *l, int64_t d
 	*m = gmp_wait(*m, &w, GMP_WHY_MUTEX);
 	if (w.result < 0)
 		gmp_waitq_leave(&mu->waiters, &mu->lock, &l->place);
+	l->place.waiter = NULL;
 	return w.result;
 }
 

@@ -99,6 +99,7 @@ static int shuffle(struct select *s, size_t n)
 			continue;
 		at = random_below(s->nr_slots + 1);
 		s->slots[s->nr_slots].of = c;
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): at <= nr_slots */
 		s->slots[s->nr_slots++].of = s->slots[at].of;
 		s->slots[at].of = c;
 	}
