@@ -31,9 +31,11 @@ static __always_inline void gmp_g_execute(struct gmp_worker *w, struct gmp_g *g,
 	/* A compare-and-swap for its barrier, which pairs with gmp_g_interrupt(). */
 	WARN_ON_ONCE(gmp_state_move(GMP_G_GRAPH, &g->status, GMP_G_RUNNABLE, GMP_G_RUNNING,
 				    GMP_MOVE_CONTENDED, &ks->sched.shared->refused));
+	trace_gmp_g_status(&ks->sched, g, GMP_G_RUNNABLE, GMP_G_RUNNING);
 	gmp_worker_leave(w);
 	step = run(w, g);
 	gmp_worker_enter(w);
+	trace_gmp_g_stop(&w->m, step);
 	WRITE_ONCE(w->curg, NULL);
 
 	if (step != GMP_STEP_DONE) {

@@ -11,7 +11,9 @@
 #ifndef GMP_KTHREAD_H
 #define GMP_KTHREAD_H
 
+#include "kthread/observe.h"
 #include "sched.h"
+#include "trace.h"
 
 /* What <gmpsched/work.h> needs. Timers and wait queues ready Gs from interrupts. */
 struct gmp_lock {
@@ -100,6 +102,8 @@ struct gmp_ksched {
 	struct gmp_g_cache *gfree;	  /* C: one for each P */
 	struct gmp_work work;
 
+	struct gmp_probes probes ____cacheline_aligned;
+
 	struct gmp_lock pool_lock ____cacheline_aligned;
 	struct gmp_list pool; /* pool_lock: free Gs on their way back to producers */
 
@@ -146,6 +150,9 @@ static __always_inline void gmp_g_move(struct gmp_ksched *ks, struct gmp_g *g, u
 {
 	WARN_ON_ONCE(gmp_state_move(GMP_G_GRAPH, &g->status, from, to, GMP_MOVE_OWNED,
 				    &ks->sched.shared->refused));
+	trace_gmp_g_status(&ks->sched, g, from, to);
+	if (to == GMP_G_RUNNABLE)
+		gmp_observe_ready(&ks->probes, g);
 }
 
 /* worker.c */

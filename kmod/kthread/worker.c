@@ -63,7 +63,13 @@ static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *wor
 	if (!gmp_spin_begin(work, &w->shared))
 		return NULL;
 	for (;;) {
-		g = gmp_work_get(work, ps) ?: gmp_work_steal(work, ps);
+		g = gmp_work_get(work, ps);
+		if (!g) {
+			g = gmp_work_steal(work, ps);
+			if (g && trace_gmp_steal_enabled())
+				trace_gmp_steal(w->m.p, ktime_get_ns(),
+						gmp_runq_len(&ps->runq) + 1);
+		}
 		/* Never spin on a CPU that somebody else wants. */
 		if (g || !single_task_running() || local_clock() > until)
 			return g;
@@ -104,6 +110,7 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 		if (!g)
 			break;
 		gmp_count(&p->shared->switches, 1);
+		gmp_observe_run(&ks->probes, g, p);
 		ks->ops->execute(w, container_of(g, struct gmp_g, link));
 		if (need_resched()) {
 			gmp_worker_settle(w);

@@ -155,6 +155,7 @@ enum {
 };
 
 struct gmp_op_def {
+	const char *name;
 	unsigned int flags;
 	/* If it uses any field. In the submitter, with the files looked up. */
 	int (*check)(struct gmp_ring_g *g);

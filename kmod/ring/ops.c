@@ -24,68 +24,81 @@ MODULE_PARM_DESC(seccomp_bypass, "Allow file operations to threads under a secco
 
 const struct gmp_op_def gmp_ops[GMP_NR_OPS] = {
 	[GMP_OP_NOP] = {
+		.name = "nop",
 		.flags = GMP_OP_BRIEF,
 	},
 	[GMP_OP_COPY] = {
+		.name = "copy",
 		.flags = USES_RANGE,
 		.check = gmp_copy_check,
 		.step = gmp_copy_step,
 	},
 	[GMP_OP_FILL] = {
+		.name = "fill",
 		.flags = GMP_USES_ARG | GMP_USES_DST | GMP_USES_LEN,
 		.check = gmp_fill_check,
 		.step = gmp_fill_step,
 	},
 	[GMP_OP_CRC32C] = {
+		.name = "crc32c",
 		.flags = USES_RANGE,
 		.check = gmp_hash_check,
 		.step = gmp_hash_step,
 	},
 	[GMP_OP_SHA256] = {
+		.name = "sha256",
 		.flags = USES_RANGE,
 		.check = gmp_hash_check,
 		.step = gmp_hash_step,
 	},
 	[GMP_OP_READ] = {
+		.name = "read",
 		.flags = FILE_RANGE | GMP_OP_PARTIAL,
 		.check = gmp_read_check,
 		.step = gmp_read_step,
 		.disarm = gmp_poll_disarm,
 	},
 	[GMP_OP_WRITE] = {
+		.name = "write",
 		.flags = FILE_RANGE | GMP_OP_PARTIAL,
 		.check = gmp_write_check,
 		.step = gmp_write_step,
 		.disarm = gmp_poll_disarm,
 	},
 	[GMP_OP_FSYNC] = {
+		.name = "fsync",
 		.flags = GMP_USES_ARG | GMP_USES_FD | GMP_OP_FILE_IO,
 		.check = gmp_fsync_check,
 		.step = gmp_fsync_step,
 	},
 	[GMP_OP_COPY_FILE] = {
+		.name = "copy_file",
 		.flags = FILE_RANGE | GMP_USES_FD_OUT | GMP_OP_PARTIAL,
 		.check = gmp_copy_file_check,
 		.step = gmp_copy_file_step,
 	},
 	[GMP_OP_DIGEST] = {
+		.name = "digest",
 		.flags = FILE_RANGE | GMP_USES_ARG,
 		.check = gmp_digest_check,
 		.step = gmp_hash_step,
 	},
 	[GMP_OP_SLEEP] = {
+		.name = "sleep",
 		.flags = GMP_USES_LEN | GMP_OP_BRIEF,
 		.check = gmp_sleep_check,
 		.step = gmp_sleep_step,
 		.disarm = gmp_sleep_disarm,
 	},
 	[GMP_OP_POLL] = {
+		.name = "poll",
 		.flags = GMP_USES_ARG | GMP_USES_FD | GMP_OP_BRIEF,
 		.check = gmp_poll_check,
 		.step = gmp_poll_step,
 		.disarm = gmp_poll_disarm,
 	},
 	[GMP_OP_CANCEL] = {
+		.name = "cancel",
 		.flags = GMP_USES_SRC,
 		.check = gmp_cancel_check,
 		.step = gmp_cancel_step,

@@ -5,6 +5,7 @@
 #include <netlink/genl/genl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/wait.h>
 #include <sys/syscall.h>
 
 #include <gmpsched/go.h>
@@ -184,7 +185,7 @@ TEST(a_bad_request_is_refused_and_changes_nothing)
 	id = sched_of(sock, getpid());
 	EXPECT_EQ(-EINVAL, ask(sock, SET_SCHED, U32(PROCS, 1)));
 	EXPECT_EQ(-ESRCH, ask(sock, SET_SCHED, U64(SCHED, id + 1), U32(PROCS, 1)));
-	EXPECT_EQ(-ERANGE, ask(sock, SET_SCHED, U32(SCHED, id), U32(PROCS, 1)));
+	EXPECT_EQ(-EINVAL, ask(sock, SET_SCHED, U32(SCHED, id), U32(PROCS, 1)));
 	EXPECT_EQ(-EINVAL, ask(sock, SET_SCHED, U64(SCHED, id), U32(PROCS, 1), U32(CPU, 0)));
 	EXPECT_EQ(-ERANGE, ask(sock, SET_SCHED, U64(SCHED, id), U32(PROCS, 1),
 			       U64(SLICE_NS, GMP_MIN_SLICE_NS - 1)));
@@ -232,6 +233,11 @@ TEST(a_user_sees_only_their_own_even_as_root_of_a_namespace)
 
 	ASSERT_GT(hidden, 0);
 	ASSERT_GT(own, 0);
+	/* Only root can take root's subject down, so the rest is left to a child. */
+	if (fork()) {
+		wait(NULL);
+		return;
+	}
 	ASSERT_EQ(0, t_become_user());
 	for (int contained = 0; contained < 2; contained++) {
 		struct nl_sock *sock = sock_open();

@@ -108,12 +108,14 @@ static int compare(uint64_t x, uint64_t y)
 
 static int by_likeness(const struct entry *x, const struct entry *y)
 {
-	int order = compare(x->g.fn, y->g.fn);
+	/* Off a thread, the innermost frame says only which of its exits the switch took. */
+	unsigned int skip = x->depth && !x->tid;
+	int order = compare(x->g.fn, y->g.fn) ?: compare(!x->tid, !y->tid);
 
 	order = order ?: compare(x->g.creator, y->g.creator);
 	order = order ?: compare(x->depth, y->depth);
 	order = order ?: strcmp(x->state, y->state);
-	return order ?: memcmp(x->pc, y->pc, x->depth * sizeof(*x->pc));
+	return order ?: memcmp(x->pc + skip, y->pc + skip, (x->depth - skip) * sizeof(*x->pc));
 }
 
 static int by_count_and_id(const void *a, const void *b)

@@ -14,7 +14,7 @@
 #define FIRST_INTERVAL (250 * MSEC)
 #define BAR_WIDTH      10
 
-#define ROW "%4s %3s %-7s %-17s %4s %4s %6s %6s %6s %7s %7s\n"
+#define ROW "%4s %3s %-7s %-17s %4s %4s %6s %6s %5s %7s %7s\n"
 
 static struct selection selection;
 static const char *interval_given, *count_given;
@@ -45,15 +45,21 @@ static double rate(const struct change *c, const json_t *p, const char *key)
 	return growth > 0 && c->ns > 0 ? (double)growth / c->ns : 0;
 }
 
+/* From the P's own two clocks, which were read together. */
+static double load_of(const struct change *c, const json_t *p)
+{
+	double busy = rate(c, p, "busy_ns");
+
+	return busy ? busy / (busy + rate(c, p, "idle_ns")) : 0;
+}
+
 static void draw_p(FILE *out, const struct change *c, const json_t *p)
 {
 	static const char *const counters[] = { "switches", "completed", "steals", "handoffs",
 						"preempts" };
 	char id[24], cpu[24], load[48], rung[24] = "-", runq[16], n[ARRAY_SIZE(counters)][16];
-	double busy = rate(c, p, "busy_ns");
+	double busy = load_of(c, p);
 
-	if (busy > 1)
-		busy = 1;
 	snprintf(id, sizeof(id), "P%lld", num(p, "p"));
 	snprintf(cpu, sizeof(cpu), "%lld", num(p, "cpu"));
 	snprintf(load, sizeof(load), "[%-*.*s] %3.0f%%", BAR_WIDTH, (int)(busy * BAR_WIDTH + 0.5),
@@ -110,7 +116,7 @@ static char *draw_frame(const struct reading *now, const struct reading *before)
 		c->before = find_by(before->scheds, "id", num(c->now, "id"));
 		c->ns = (double)(num(c->now, "age_ns") - num(c->before, "age_ns"));
 		for_each_item(p, json_object_get(c->now, "ps"))
-			c->load += rate(c, p, "busy_ns");
+			c->load += load_of(c, p);
 		load += c->load;
 	}
 	qsort(changes, n, sizeof(*changes), busiest_first);
