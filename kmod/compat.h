@@ -9,9 +9,13 @@
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/sched/task_stack.h>
 #include <linux/thermal.h>
+#include <linux/topology.h>
 #include <linux/uio.h>
 #include <linux/version.h>
+
+#include <asm/syscall.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "gmpsched needs Linux 6.1 or later"
@@ -33,6 +37,49 @@ static inline bool gmp_task_sleeps(struct task_struct *task)
 	return !task_is_runnable(task);
 #else
 	return !task->on_rq;
+#endif
+}
+
+/* U16_MAX if unknown. Older x86 kernels know, but do not export it. */
+static inline u16 gmp_cpu_cluster_id(int cpu)
+{
+#if defined(CONFIG_X86) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+	return U16_MAX;
+#else
+	return topology_cluster_id(cpu);
+#endif
+}
+
+/* The same for CPUs that share a last-level cache. The generic cacheinfo is not exported. */
+static inline u16 gmp_cpu_cache_id(int cpu)
+{
+#ifndef CONFIG_X86
+	return cpumask_first(topology_llc_cpumask(cpu));
+#elif LINUX_VERSION_CODE >= KERNEL_VERSION(6, 7, 0)
+	return per_cpu_llc_id(cpu);
+#else
+	return get_llc_id(cpu);
+#endif
+}
+
+/* The start of struct pt_regs that is the program's own, as ptrace would show it. */
+#ifdef CONFIG_X86
+#define GMP_USER_REGS_SIZE offsetof(struct pt_regs, orig_ax)
+#else
+#define GMP_USER_REGS_SIZE offsetof(struct pt_regs, sp)
+#endif
+
+/* Is the thread in a system call that has yet to store its result? */
+static inline bool gmp_syscall_in_progress(struct task_struct *task)
+{
+	struct pt_regs *regs = task_pt_regs(task);
+
+	if (syscall_get_nr(task, regs) < 0)
+		return false;
+#ifdef CONFIG_X86
+	return syscall_get_return_value(task, regs) == -ENOSYS;
+#else
+	return syscall_get_return_value(task, regs) == regs->orig_x0;
 #endif
 }
 

@@ -27,6 +27,13 @@
  */
 #define MAX_OWED 8U
 
+/* Ageing: a ready M's turn is due after this many slices, and the earliest due goes first. */
+static const unsigned int patience[GMP_NR_PRIORITIES] = {
+	[GMP_PRIORITY_HIGH] = 0,
+	[GMP_PRIORITY_NORMAL] = 4,
+	[GMP_PRIORITY_LOW] = 16,
+};
+
 static bool is_wakeable(u32 status)
 {
 	return GMP_STATE(status) == GMP_P_IDLE || GMP_STATE(status) == GMP_P_SYSCALL;
@@ -47,6 +54,7 @@ static bool p_move(struct gmp_p *p, u32 from, u32 to)
 		WRITE_ONCE(p->shared->busy_since, ktime_get_mono_fast_ns());
 	WRITE_ONCE(p->shared->status, GMP_STATE(to));
 	WRITE_ONCE(p->shared->brisk, 0);
+	WRITE_ONCE(p->shared->away, 0);
 	if (change)
 		gmp_add32(&sh->nr_wakeable, change);
 	return true;
@@ -67,39 +75,54 @@ static bool p_retake(struct gmp_p *p)
 	return true;
 }
 
-/* An offline P dies as soon as it is free. */
-static void p_bury(struct gmp_p *p)
+static bool p_is_unwanted(const struct gmp_p *p)
 {
-	if (p->offline && p_retake(p))
-		p_move(p, GMP_P_IDLE, GMP_P_DEAD);
+	return READ_ONCE(p->offline) || READ_ONCE(p->sched->stopped);
+}
+
+/* As soon as it is free, an offline P dies, and one of a stopped scheduler stops. */
+static void p_put_away(struct gmp_p *p)
+{
+	if (p_is_unwanted(p) && p_retake(p))
+		p_move(p, GMP_P_IDLE, p->offline ? GMP_P_DEAD : GMP_P_STOPPED);
 }
 
 static bool p_is(const struct gmp_p *p, enum gmp_p_status status)
 {
-	return GMP_STATE(READ_ONCE(p->status)) == status && !p->offline;
+	return GMP_STATE(READ_ONCE(p->status)) == status && !p_is_unwanted(p);
+}
+
+/* Is @p's CPU taken: by the waker, who is likely to go on running, or by another client? */
+static bool p_cpu_is_taken(const struct gmp_p *p)
+{
+	int cpu = READ_ONCE(p->cpu);
+	const struct gmp_sched *user = READ_ONCE(per_cpu(gmp_cpu_user, cpu));
+
+	return cpu == smp_processor_id() || (user && user != p->sched);
 }
 
 /*
- * Chooses a free P: @near, else an idle one away from the waker, who is likely
- * to go on running, else whatever there is. Retaking comes last because the
- * blocked M may want its P back in a moment.
+ * Chooses a free P: @near, else an idle one whose CPU is not taken, else whatever
+ * there is. Retaking comes last because the blocked M may want its P back in a moment.
  */
 static struct gmp_p *p_choose(struct gmp_sched *s, struct gmp_p *near)
 {
-	struct gmp_p *p, *here = NULL, *lent = NULL;
+	struct gmp_p *p, *taken = NULL, *lent = NULL;
 
 	if (near && (p_is(near, GMP_P_IDLE) || p_is(near, GMP_P_SYSCALL)))
 		return near;
 	gmp_for_each_p(p, s) {
 		if (p_is(p, GMP_P_IDLE)) {
-			if (READ_ONCE(p->cpu) != smp_processor_id())
+			if (!p_cpu_is_taken(p))
 				return p;
-			here = p;
+			/* The waker's own CPU is at least the client's own. */
+			if (!taken || READ_ONCE(p->cpu) == smp_processor_id())
+				taken = p;
 		} else if (p_is(p, GMP_P_SYSCALL)) {
 			lent = p;
 		}
 	}
-	return here ?: lent;
+	return taken ?: lent;
 }
 
 static struct gmp_m *spare_for(struct gmp_p *p)
@@ -141,6 +164,14 @@ static void m_count_new(struct gmp_m *m, int change)
 	WRITE_ONCE(m->p->nr_new, m->p->nr_new + change);
 }
 
+static void m_queue_ready(struct gmp_m *m)
+{
+	enum gmp_priority priority = gmp_m_priority(m);
+
+	m->due = ktime_get_mono_fast_ns() + patience[priority] * gmp_sched_slice(m->sched);
+	list_add_tail(&m->parked, &m->sched->ready[priority]);
+}
+
 static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
 {
 	struct gmp_sched *s = m->sched;
@@ -153,7 +184,7 @@ static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
 	if (state == GMP_M_SPARE)
 		list_add(&m->parked, &m->p->spares);
 	else if (state == GMP_M_READY)
-		list_add_tail(&m->parked, &s->ready);
+		m_queue_ready(m);
 
 	WRITE_ONCE(s->nr_spares, s->nr_spares + (state == GMP_M_SPARE) - (was == GMP_M_SPARE));
 	if (was == GMP_M_NEW)
@@ -190,15 +221,43 @@ static void m_release(struct gmp_m *m)
 		p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_P_IDLE);
 	else if (READ_ONCE(p->status) == GMP_OWNED(GMP_P_SYSCALL, m->id))
 		p_move(p, GMP_OWNED(GMP_P_SYSCALL, m->id), GMP_P_IDLE);
-	p_bury(p);
+	p_put_away(p);
 }
 
-/* Who gets @p: a spare if new work waits and it is its turn, else the longest-ready M. */
+/* The ready M that is due first, and its priority; or NULL. */
+static struct gmp_m *first_ready(struct gmp_sched *s, enum gmp_priority *priority)
+{
+	struct gmp_m *m, *first = NULL;
+	int i;
+
+	for (i = 0; i < GMP_NR_PRIORITIES; i++) {
+		m = list_first_entry_or_null(&s->ready[i], struct gmp_m, parked);
+		if (m && (!first || m->due < first->due)) {
+			first = m;
+			*priority = i;
+		}
+	}
+	return first;
+}
+
+/* Does queued work come before a ready M of @priority that is not yet due? */
+static bool is_outranked(struct gmp_sched *s, enum gmp_priority priority)
+{
+	if (priority == GMP_PRIORITY_LOW)
+		return gmp_better_work_waits(s->shared, s->nr_procs);
+	return priority == GMP_PRIORITY_NORMAL && READ_ONCE(s->shared->high_waits);
+}
+
+/* Who gets @p: a spare if new work waits and it is its turn, else the first ready M. */
 static struct gmp_m *m_choose(struct gmp_p *p, bool new_work)
 {
-	struct gmp_m *ready = list_first_entry_or_null(&p->sched->ready, struct gmp_m, parked);
+	enum gmp_priority priority = GMP_PRIORITY_NORMAL;
+	struct gmp_m *ready = first_ready(p->sched, &priority);
 
-	if (!new_work || (ready && p->owed))
+	if (!new_work)
+		return ready;
+	if (ready && p->owed &&
+	    !(is_outranked(p->sched, priority) && ktime_get_mono_fast_ns() < ready->due))
 		return ready;
 	return spare_for(p) ?: ready;
 }
@@ -243,6 +302,8 @@ static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 			wake_up_interruptible(&m->wait);
 		leaving = false;
 	}
+	if (s->stopped)
+		wake_up(&s->still);
 	if (gmp_sched_wants_m(s))
 		wake_up(&s->keeper);
 }
@@ -262,23 +323,57 @@ void gmp_sched_wake(struct gmp_sched *s, struct gmp_p *near)
 	spin_unlock_irqrestore(&s->lock, flags);
 }
 
+/* With no P free to steal from the descheduled @p, has a running one adopt its work now. */
+static void p_rescue(struct gmp_p *p)
+{
+	struct gmp_p *other;
+
+	if (!READ_ONCE(p->shared->away) || READ_ONCE(p->sched->shared->nr_spinning) ||
+	    !gmp_p_offers_work(p->shared))
+		return;
+	gmp_for_each_p(other, p->sched) {
+		if (GMP_STATE(READ_ONCE(other->status)) == GMP_P_RUNNING &&
+		    !gmp_p_is_orphan(other->shared)) {
+			gmp_or32(&other->shared->events, GMP_EV_SLICE);
+			return;
+		}
+	}
+}
+
 /* Raises a GMP_EV_WORK event on @p, and sees to it that some M will look. */
 void gmp_p_notify(struct gmp_p *p, u32 event)
 {
-	if (!(gmp_or32(&p->shared->events, event) & event))
-		gmp_sched_wake(p->sched, p);
+	if (gmp_or32(&p->shared->events, event) & event)
+		return;
+	gmp_sched_wake(p->sched, p);
+	p_rescue(p);
 }
 
 static void p_retake_irq(struct irq_work *work)
 {
 	struct gmp_p *p = container_of(work, struct gmp_p, retake);
 
-	if (READ_ONCE(p->offline)) {
+	if (p_is_unwanted(p)) {
 		spin_lock(&p->sched->lock);
-		p_bury(p);
+		p_put_away(p);
 		spin_unlock(&p->sched->lock);
 	}
 	gmp_sched_wake(p->sched, p);
+	p_rescue(p);
+}
+
+/* From the switch hook: @m could go on, but Linux has given its CPU to another thread. */
+void gmp_m_descheduled(struct gmp_m *m)
+{
+	struct gmp_p *p = gmp_m_holds(m);
+
+	if (!p)
+		return;
+	WRITE_ONCE(p->shared->away, 1);
+	WRITE_ONCE(p->shared->crowded, 1);
+	WRITE_ONCE(p->shared->brisk, 0);
+	if (gmp_p_offers_work(p->shared))
+		irq_work_queue(&p->retake);
 }
 
 /*
@@ -294,16 +389,18 @@ void gmp_m_lend(struct gmp_m *m)
 		return;
 	WRITE_ONCE(m->shared->p, 0);
 	m->lent = p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_OWNED(GMP_P_SYSCALL, m->id));
-	if (READ_ONCE(s->nr_ready) || READ_ONCE(p->offline) ||
+	if (READ_ONCE(s->nr_ready) || p_is_unwanted(p) ||
 	    (!READ_ONCE(s->shared->nr_spinning) && gmp_work_waits(s->shared, s->nr_procs)))
 		irq_work_queue(&p->retake);
 }
 
-/* Undoes gmp_m_lend(), if nobody took the P. Same context. */
+/* Undoes gmp_m_descheduled(); or gmp_m_lend(), if nobody took the P. Same context. */
 void gmp_m_reclaim(struct gmp_m *m)
 {
 	struct gmp_p *p = READ_ONCE(m->p);
 
+	if (READ_ONCE(p->shared->away) && gmp_m_holds(m))
+		WRITE_ONCE(p->shared->away, 0);
 	if (!m->lent)
 		return;
 	m->lent = false;
@@ -440,6 +537,41 @@ void gmp_sched_dismiss(struct gmp_sched *s)
 	} while (left--);
 }
 
+/* From now until the opposite call, no M is given a P. @caller, unless NULL, gives up its own. */
+void gmp_sched_set_stopped(struct gmp_sched *s, bool stopped, struct gmp_m *caller)
+{
+	struct gmp_p *p;
+
+	spin_lock_irq(&s->lock);
+	WRITE_ONCE(s->stopped, stopped);
+	WRITE_ONCE(s->shared->stopping, stopped);
+	smp_mb(); /* pairs with gmp_m_lend(): it sees this, or we see its P */
+	if (caller)
+		m_release(caller);
+	gmp_for_each_p(p, s) {
+		if (stopped)
+			gmp_or32(&p->shared->events, GMP_EV_SLICE); /* so that its M looks */
+		else if (p->status == GMP_P_STOPPED)
+			p_move(p, GMP_P_STOPPED, GMP_P_IDLE);
+		p_put_away(p);
+	}
+	dispatch(s, NULL, false);
+	spin_unlock_irq(&s->lock);
+}
+
+bool gmp_sched_is_stopped(struct gmp_sched *s)
+{
+	struct gmp_p *p;
+
+	gmp_for_each_p(p, s) {
+		u32 status = READ_ONCE(p->status);
+
+		if (status != GMP_P_STOPPED && status != GMP_P_DEAD)
+			return false;
+	}
+	return true;
+}
+
 /* Gives a zeroed M an id below max_ms, and the P that most needs a spare. May sleep. */
 int gmp_m_init(struct gmp_m *m, struct gmp_sched *s)
 {
@@ -503,12 +635,12 @@ void gmp_m_destroy(struct gmp_m *m)
 	gmp_sched_put(m->sched);
 }
 
-void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id, int cpu)
+void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id)
 {
 	p->sched = s;
 	p->shared = &s->shared->p[id];
 	p->id = id;
-	p->cpu = cpu;
+	gmp_p_set_cpu(p, p->cpu);
 	p->offline = true;
 	p->shared->retired = true;
 	INIT_LIST_HEAD(&p->spares);
@@ -528,7 +660,7 @@ void gmp_p_set_online(struct gmp_p *p, bool online)
 		gmp_p_set_retired(p->shared, !online);
 		if (online)
 			p_move(p, GMP_P_DEAD, GMP_P_IDLE);
-		p_bury(p);
+		p_put_away(p);
 		dispatch(s, NULL, false);
 	}
 	spin_unlock_irq(&s->lock);

@@ -11,26 +11,21 @@
 #include <linux/hashtable.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
-#include <linux/tracepoint.h>
 
 #include <asm/syscall.h>
 
 #include "compat.h"
+#include "probe.h"
 #include "sched.h"
 #include "trace.h"
-
-/* Attaching patches kernel text, so stay attached across a run of short-lived clients. */
-#define LINGER (2 * HZ)
 
 static DEFINE_READ_MOSTLY_HASHTABLE(ms, 12);
 static DEFINE_SPINLOCK(ms_lock);
 
-static struct tracepoint *sched_switch;
-static DEFINE_MUTEX(attach_lock);
-static unsigned int users; /* attach_lock */
-static bool attached;	   /* attach_lock */
+DEFINE_PER_CPU(const struct gmp_sched *, gmp_cpu_user);
 
-static struct gmp_m *m_of(const struct task_struct *task)
+/* Under RCU. */
+struct gmp_m *gmp_m_of(const struct task_struct *task)
 {
 	struct gmp_m *m;
 
@@ -47,7 +42,7 @@ struct gmp_m *gmp_m_current(void)
 	struct gmp_m *m;
 
 	rcu_read_lock();
-	m = m_of(current);
+	m = gmp_m_of(current);
 	rcu_read_unlock();
 	return m;
 }
@@ -70,8 +65,9 @@ static void trace_block(struct gmp_m *m)
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
 		      unsigned int prev_state)
 {
-	struct gmp_m *m = m_of(prev);
+	struct gmp_m *m = gmp_m_of(prev), *next_m = gmp_m_of(next);
 
+	this_cpu_write(gmp_cpu_user, next_m ? next_m->sched : NULL);
 	if (m && READ_ONCE(m->shared->in_g) && is_blocked(prev)) {
 		m->blocked = true;
 		if (m->sched->ops->blocked)
@@ -79,8 +75,11 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		if (trace_gmp_block_enabled())
 			trace_block(m);
 		gmp_m_lend(m);
+	} else if (m && !gmp_task_sleeps(prev) && (next_m || !(next->flags & PF_KTHREAD))) {
+		/* The kernel's own threads are seldom long enough to be worth moving work for. */
+		gmp_m_descheduled(m);
 	}
-	m = m_of(next);
+	m = next_m;
 	if (m) {
 		if (m->blocked)
 			trace_gmp_unblock(m->p, m->id);
@@ -132,57 +131,25 @@ void gmp_hook_each_m(struct gmp_m_cursor *at, int (*visit)(const struct gmp_m *m
 	}
 }
 
-static void detach_workfn(struct work_struct *work)
-{
-	mutex_lock(&attach_lock);
-	if (attached && !users) {
-		tracepoint_probe_unregister(sched_switch, on_switch, NULL);
-		attached = false;
-	}
-	mutex_unlock(&attach_lock);
-}
-
-static DECLARE_DELAYED_WORK(detach_work, detach_workfn);
+static struct gmp_probe probe = { .name = "sched_switch", .fn = on_switch };
 
 /* Blocks are seen from now until the matching gmp_hook_put(). May sleep. */
 int gmp_hook_get(void)
 {
-	int err = 0;
-
-	mutex_lock(&attach_lock);
-	if (!attached)
-		err = tracepoint_probe_register(sched_switch, on_switch, NULL);
-	if (!err) {
-		attached = true;
-		users++;
-	}
-	mutex_unlock(&attach_lock);
-	return err;
+	return gmp_probe_get(&probe);
 }
 
 void gmp_hook_put(void)
 {
-	mutex_lock(&attach_lock);
-	if (!--users)
-		mod_delayed_work(system_wq, &detach_work, LINGER);
-	mutex_unlock(&attach_lock);
-}
-
-static void find_sched_switch(struct tracepoint *tp, void *unused)
-{
-	if (!strcmp(tp->name, "sched_switch"))
-		sched_switch = tp;
+	gmp_probe_put(&probe);
 }
 
 int gmp_hook_init(void)
 {
-	for_each_kernel_tracepoint(find_sched_switch, NULL);
-	return sched_switch ? 0 : -ENODEV;
+	return gmp_probe_init(&probe);
 }
 
 void gmp_hook_exit(void)
 {
-	cancel_delayed_work_sync(&detach_work);
-	detach_workfn(NULL);
-	tracepoint_synchronize_unregister();
+	gmp_probe_exit(&probe);
 }

@@ -22,7 +22,7 @@ static int __init gmp_init(void)
 	int err;
 
 	gmp_trace_init();
-	err = gmp_hook_init();
+	err = gmp_hook_init() ?: gmp_world_init();
 	if (err)
 		return err;
 	err = gmp_scheds_init();
@@ -83,6 +83,7 @@ static void __exit gmp_exit(void)
 	gmp_ring_exit();
 	gmp_root_exit();
 	gmp_scheds_exit();
+	gmp_world_exit();
 	gmp_hook_exit();
 }
 

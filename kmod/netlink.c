@@ -11,7 +11,6 @@
 #include <linux/thermal.h>
 #include <net/sock.h>
 
-#include <gmpsched/go.h>
 #include <gmpsched/pstate.h>
 
 #include "netlink.h"
@@ -62,19 +61,35 @@ int gmp_nl_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
 	return 0;
 }
 
-static const struct nla_policy dump_policy[] = {
-	[GMP_A_SCHED] = { .type = NLA_U64 },
-};
+int gmp_nl_reply(struct genl_info *info, int (*put)(struct sk_buff *skb, const void *object),
+		 const void *object)
+{
+	struct sk_buff *skb = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	void *header;
 
-static struct netlink_range_validation slice_range = {
-	.min = GMP_MIN_SLICE_NS,
-	.max = GMP_MAX_SLICE_NS,
+	if (!skb)
+		return -ENOMEM;
+	header = genlmsg_put_reply(skb, info, &gmp_nl_family, 0, info->genlhdr->cmd);
+	if (!header || put(skb, object)) {
+		nlmsg_free(skb);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
+}
+
+static const struct nla_policy get_policy[] = {
+	[GMP_A_SCHED] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy set_sched_policy[] = {
 	[GMP_A_SCHED] = { .type = NLA_U64 },
 	[GMP_A_PROCS] = { .type = NLA_U32 },
-	[GMP_A_SLICE_NS] = NLA_POLICY_FULL_RANGE(NLA_U64, &slice_range),
+};
+
+static const struct nla_policy set_knobs_policy[] = {
+	[GMP_A_SCHED] = { .type = NLA_U64 },
+	[GMP_A_KNOBS] = { .type = NLA_NESTED },
 };
 
 #ifdef CONFIG_CPU_FREQ
@@ -85,27 +100,27 @@ static const struct nla_policy set_pstate_policy[] = {
 	[GMP_A_SLOWEST] = NLA_POLICY_MAX(NLA_U32, GMP_PSTATE_MAX_RUNGS - 1),
 };
 
-static const struct nla_policy set_policy_policy[] = {
+static const struct nla_policy set_hooks_policy[] = {
 	[GMP_A_FLOOR] = NLA_POLICY_MAX(NLA_U32, 1),
 	[GMP_A_THERMAL_ZONE] = { .type = NLA_NUL_STRING, .len = THERMAL_NAME_LENGTH - 1 },
-	[GMP_A_THERMAL_LIMIT] = NLA_POLICY_RANGE(NLA_U32, GMP_THERMAL_LIMIT_MIN,
-						 GMP_THERMAL_LIMIT_MAX),
 };
 #endif
 
 #define POLICY(table) .policy = (table), .maxattr = ARRAY_SIZE(table) - 1
 
 static const struct genl_ops ops[] = {
-	{ .cmd = GMP_CMD_GET_SCHED, .dumpit = gmp_nl_dump_scheds, POLICY(dump_policy) },
-	{ .cmd = GMP_CMD_GET_P, .dumpit = gmp_nl_dump_ps, POLICY(dump_policy) },
-	{ .cmd = GMP_CMD_GET_M, .dumpit = gmp_nl_dump_ms, POLICY(dump_policy) },
+	{ .cmd = GMP_CMD_GET_SCHED, .dumpit = gmp_nl_dump_scheds, POLICY(get_policy) },
+	{ .cmd = GMP_CMD_GET_P, .dumpit = gmp_nl_dump_ps, POLICY(get_policy) },
+	{ .cmd = GMP_CMD_GET_M, .dumpit = gmp_nl_dump_ms, POLICY(get_policy) },
 	{ .cmd = GMP_CMD_SET_SCHED, .doit = gmp_nl_set_sched, POLICY(set_sched_policy) },
+	{ .cmd = GMP_CMD_GET_POLICY, .doit = gmp_nl_get_policy, POLICY(get_policy) },
+	{ .cmd = GMP_CMD_SET_POLICY, .doit = gmp_nl_set_policy, POLICY(set_knobs_policy) },
 	{ .cmd = GMP_CMD_WATCH, .doit = gmp_nl_watch },
 #ifdef CONFIG_CPU_FREQ
 	{ .cmd = GMP_CMD_GET_LADDER, .dumpit = gmp_nl_dump_ladders },
 	{ .cmd = GMP_CMD_SET_PSTATE, .doit = gmp_nl_set_pstate, POLICY(set_pstate_policy) },
-	{ .cmd = GMP_CMD_GET_POLICY, .doit = gmp_nl_get_policy },
-	{ .cmd = GMP_CMD_SET_POLICY, .doit = gmp_nl_set_policy, POLICY(set_policy_policy) },
+	{ .cmd = GMP_CMD_GET_HOOKS, .doit = gmp_nl_get_hooks },
+	{ .cmd = GMP_CMD_SET_HOOKS, .doit = gmp_nl_set_hooks, POLICY(set_hooks_policy) },
 #endif
 };
 

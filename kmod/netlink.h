@@ -33,6 +33,13 @@ int gmp_nl_require_admin(struct sk_buff *request, struct genl_info *info);
 int gmp_nl_put_cpus(struct sk_buff *skb, const struct cpumask *cpus);
 int gmp_nl_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
 		    int (*put)(struct sk_buff *skb, const void *object), const void *object);
+int gmp_nl_reply(struct genl_info *info, int (*put)(struct sk_buff *skb, const void *object),
+		 const void *object);
+
+/* netlink_policy.c */
+
+int gmp_nl_get_policy(struct sk_buff *request, struct genl_info *info);
+int gmp_nl_set_policy(struct sk_buff *request, struct genl_info *info);
 
 /* netlink_sched.c */
 
@@ -41,14 +48,15 @@ int gmp_nl_put_identity(struct sk_buff *skb, const struct gmp_sched *s,
 int gmp_nl_dump_scheds(struct sk_buff *skb, struct netlink_callback *cb);
 int gmp_nl_dump_ps(struct sk_buff *skb, struct netlink_callback *cb);
 int gmp_nl_dump_ms(struct sk_buff *skb, struct netlink_callback *cb);
+struct gmp_sched *gmp_nl_find_sched(struct sk_buff *request, struct genl_info *info);
 int gmp_nl_set_sched(struct sk_buff *request, struct genl_info *info);
 
 /* netlink_pstate.c, with CONFIG_CPU_FREQ */
 
 int gmp_nl_dump_ladders(struct sk_buff *skb, struct netlink_callback *cb);
 int gmp_nl_set_pstate(struct sk_buff *request, struct genl_info *info);
-int gmp_nl_get_policy(struct sk_buff *request, struct genl_info *info);
-int gmp_nl_set_policy(struct sk_buff *request, struct genl_info *info);
+int gmp_nl_get_hooks(struct sk_buff *request, struct genl_info *info);
+int gmp_nl_set_hooks(struct sk_buff *request, struct genl_info *info);
 
 /* netlink_event.c */
 

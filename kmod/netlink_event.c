@@ -13,11 +13,12 @@
 
 #include "netlink.h"
 #include "pstate/notifier.h"
+#include "sched.h"
 #include "stat.h"
 #include "trace.h"
 
 /* Room for any event but its list of CPUs. */
-#define EVENT_SIZE 192
+#define EVENT_SIZE (192 + sizeof(struct gmp_pstate_record))
 
 struct watcher {
 	struct list_head node;
@@ -42,7 +43,17 @@ static int put_step(struct sk_buff *skb, const struct gmp_pstate_step *step)
 	       nla_put_u32(skb, GMP_A_RUNG, step->to) ||
 	       nla_put_u32(skb, GMP_A_KHZ, step->to_khz) ||
 	       nla_put_string(skb, GMP_A_REASON, gmp_pstate_reason_name(step->reason)) ||
-	       (step->err && nla_put_u32(skb, GMP_A_ERROR, -step->err));
+	       (step->err && nla_put_u32(skb, GMP_A_ERROR, -step->err)) ||
+	       nla_put_64bit(skb, GMP_A_PSTATE_RECORD, sizeof(*step->record), step->record,
+			     GMP_A_PAD);
+}
+
+static int put_resize(struct sk_buff *skb, const struct gmp_sched *s)
+{
+	const struct gmp_procs_record r = { .policy = s->policy, .sample = s->wishes };
+
+	return nla_put_string(skb, GMP_A_REASON, gmp_procs_decide(&r.policy, &r.sample).reason) ||
+	       nla_put_64bit(skb, GMP_A_PROCS_RECORD, sizeof(r), &r, GMP_A_PAD);
 }
 
 static struct sk_buff *event_message(const struct event *e, const struct gmp_reader *reader)
@@ -51,7 +62,8 @@ static struct sk_buff *event_message(const struct event *e, const struct gmp_rea
 	void *header = skb ? genlmsg_put(skb, 0, 0, &gmp_nl_family, 0, e->cmd) : NULL;
 
 	if (!header || gmp_nl_put_u64(skb, GMP_A_TIME_NS, ktime_get_real_ns()) ||
-	    (e->sched ? gmp_nl_put_identity(skb, e->sched, reader) : put_step(skb, e->step))) {
+	    (e->sched ? gmp_nl_put_identity(skb, e->sched, reader) : put_step(skb, e->step)) ||
+	    (e->cmd == GMP_CMD_RESIZED && put_resize(skb, e->sched))) {
 		nlmsg_free(skb);
 		return NULL;
 	}

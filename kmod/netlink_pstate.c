@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Netlink commands on P-state ladders and their policy. */
+/* Netlink commands on P-state ladders and their hooks. */
 #include <linux/slab.h>
 #include <linux/thermal.h>
 
@@ -98,28 +98,21 @@ int gmp_nl_set_pstate(struct sk_buff *request, struct genl_info *info)
 	return err;
 }
 
-int gmp_nl_get_policy(struct sk_buff *request, struct genl_info *info)
+static int put_hooks(struct sk_buff *skb, const void *zone)
 {
-	struct sk_buff *skb = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
-	char zone[THERMAL_NAME_LENGTH];
-	unsigned int limit;
-	void *header;
-
-	if (!skb)
-		return -ENOMEM;
-	gmp_heat_get_policy(zone, &limit);
-	header = genlmsg_put_reply(skb, info, &gmp_nl_family, 0, GMP_CMD_GET_POLICY);
-	if (!header || nla_put_u32(skb, GMP_A_FLOOR, READ_ONCE(gmp_pstate_floor)) ||
-	    nla_put_string(skb, GMP_A_THERMAL_ZONE, zone) ||
-	    nla_put_u32(skb, GMP_A_THERMAL_LIMIT, limit)) {
-		nlmsg_free(skb);
-		return -EMSGSIZE;
-	}
-	genlmsg_end(skb, header);
-	return genlmsg_reply(skb, info);
+	return nla_put_u32(skb, GMP_A_FLOOR, READ_ONCE(gmp_pstate_floor)) ||
+	       nla_put_string(skb, GMP_A_THERMAL_ZONE, zone);
 }
 
-int gmp_nl_set_policy(struct sk_buff *request, struct genl_info *info)
+int gmp_nl_get_hooks(struct sk_buff *request, struct genl_info *info)
+{
+	char zone[THERMAL_NAME_LENGTH];
+
+	gmp_heat_get_zone(zone);
+	return gmp_nl_reply(info, put_hooks, zone);
+}
+
+int gmp_nl_set_hooks(struct sk_buff *request, struct genl_info *info)
 {
 	int err = gmp_nl_require_admin(request, info);
 	struct nlattr **attrs = info->attrs;
@@ -130,7 +123,5 @@ int gmp_nl_set_policy(struct sk_buff *request, struct genl_info *info)
 		WRITE_ONCE(gmp_pstate_floor, nla_get_u32(attrs[GMP_A_FLOOR]));
 	if (attrs[GMP_A_THERMAL_ZONE])
 		gmp_heat_set_zone(nla_data(attrs[GMP_A_THERMAL_ZONE]));
-	if (attrs[GMP_A_THERMAL_LIMIT])
-		gmp_heat_set_limit(nla_get_u32(attrs[GMP_A_THERMAL_LIMIT]));
 	return 0;
 }

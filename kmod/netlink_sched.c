@@ -5,8 +5,8 @@
  */
 #include <linux/sched/signal.h>
 
-#include "go/go.h"
 #include "netlink.h"
+#include "sched.h"
 #include "stat.h"
 
 /* Where a dump goes on. Ids rather than pointers: schedulers come and go meanwhile. */
@@ -80,7 +80,6 @@ static int put_sched(struct sk_buff *skb, const void *dump)
 {
 	const struct dump *d = dump;
 	struct gmp_sched *s = d->sched;
-	u64 slice = gmp_go_slice(s);
 
 	return gmp_nl_put_identity(skb, s, &d->reader) ||
 	       gmp_nl_put_u64(skb, GMP_A_AGE_NS, ktime_get_ns() - s->born) ||
@@ -94,7 +93,7 @@ static int put_sched(struct sk_buff *skb, const void *dump)
 	       gmp_nl_put_u64(skb, GMP_A_RUNQUEUE, READ_ONCE(s->shared->global_len)) ||
 	       gmp_nl_put_u64(skb, GMP_A_REFUSED, READ_ONCE(s->shared->refused)) ||
 	       gmp_nl_put_u64(skb, GMP_A_CAPPED, READ_ONCE(s->capped)) ||
-	       (slice && gmp_nl_put_u64(skb, GMP_A_SLICE_NS, slice)) || put_latency(skb, s);
+	       gmp_nl_put_u64(skb, GMP_A_SNAPSHOT, s->policy.number) || put_latency(skb, s);
 }
 
 static bool is_owned(u32 status)
@@ -209,42 +208,37 @@ int gmp_nl_dump_ms(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
-static int set_sched(struct gmp_sched *s, struct genl_info *info)
+/* The scheduler that GMP_A_SCHED names, or an error. Under gmp_scheds_lock. */
+struct gmp_sched *gmp_nl_find_sched(struct sk_buff *request, struct genl_info *info)
 {
-	const struct nlattr *procs = info->attrs[GMP_A_PROCS], *slice = info->attrs[GMP_A_SLICE_NS];
-	int err;
+	struct gmp_sched *s;
 
-	if (slice && !gmp_go_slice(s)) {
-		NL_SET_ERR_MSG_ATTR(info->extack, slice, "only goroutines have a time slice");
-		return -EOPNOTSUPP;
+	list_for_each_entry(s, &gmp_scheds, node) {
+		if (s->id == nla_get_u64(info->attrs[GMP_A_SCHED]) &&
+		    (gmp_sched_visible(s, gmp_nl_reader(request).uid) ||
+		     netlink_capable(request, CAP_SYS_ADMIN)))
+			return s;
 	}
-	err = procs ? gmp_sched_resize(s, nla_get_u32(procs)) : 0;
-	if (err)
-		NL_SET_ERR_MSG_ATTR(info->extack, procs,
-				    "more Ps than the scheduler was made with");
-	else if (slice)
-		err = gmp_go_set_slice(s, nla_get_u64(slice));
-	return err;
+	GENL_SET_ERR_MSG(info, "no such scheduler");
+	return ERR_PTR(-ESRCH);
 }
 
 int gmp_nl_set_sched(struct sk_buff *request, struct genl_info *info)
 {
+	const struct nlattr *procs = info->attrs[GMP_A_PROCS];
 	int err = gmp_nl_require_admin(request, info);
 	struct gmp_sched *s;
 
 	if (err)
 		return err;
-	if (GENL_REQ_ATTR_CHECK(info, GMP_A_SCHED))
+	if (GENL_REQ_ATTR_CHECK(info, GMP_A_SCHED) || GENL_REQ_ATTR_CHECK(info, GMP_A_PROCS))
 		return -EINVAL;
 
-	err = -ESRCH;
 	mutex_lock(&gmp_scheds_lock);
-	list_for_each_entry(s, &gmp_scheds, node) {
-		if (s->id == nla_get_u64(info->attrs[GMP_A_SCHED]))
-			err = set_sched(s, info);
-	}
+	s = gmp_nl_find_sched(request, info);
+	err = PTR_ERR_OR_ZERO(s) ?: gmp_sched_resize(s, nla_get_u32(procs));
 	mutex_unlock(&gmp_scheds_lock);
-	if (err == -ESRCH)
-		GENL_SET_ERR_MSG(info, "no such scheduler");
+	if (err == -ERANGE)
+		NL_SET_ERR_MSG_ATTR(info->extack, procs, "more Ps than the scheduler has room for");
 	return err;
 }

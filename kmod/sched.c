@@ -14,7 +14,6 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/vmalloc.h>
 
 #include "pstate/pstate.h"
 #include "sched.h"
@@ -29,41 +28,43 @@ static u64 next_id; /* gmp_scheds_lock */
 
 BLOCKING_NOTIFIER_HEAD(gmp_sched_notifier);
 
-/* May @p live, given that @nr_before of the Ps before it do? */
-static bool p_may_live(const struct gmp_p *p, unsigned int nr_before)
+static bool p_is_usable(const struct gmp_p *p)
 {
-	const struct gmp_sched *s = p->sched;
+	return !p->sched->ops->resident || cpumask_test_cpu(p->cpu, &usable_cpus);
+}
 
-	return nr_before < (s->imposed		 ?:
-				    s->requested ?:
-						   s->nr_procs) &&
-	       (!s->ops->resident || cpumask_test_cpu(p->cpu, &usable_cpus));
+/* Sets the first @n usable Ps online if @online, or else all the others offline. */
+static void set_online(struct gmp_sched *s, unsigned int n, bool online)
+{
+	struct gmp_p *p;
+
+	gmp_for_each_p(p, s) {
+		bool lives = n && (p_is_usable(p) || !s->wishes.usable);
+
+		n -= lives;
+		if (lives && s->ops->resident)
+			gmp_p_set_cpu(p, p->cpu); /* an offline CPU has no topology */
+		if (lives == online)
+			gmp_p_set_online(p, online);
+	}
 }
 
 /*
- * Resizing and hotplug both end here. Ps are born before others die, and a
+ * Resizing, policy and hotplug all end here. Ps are born before others die, and a
  * scheduler whose CPUs are all offline keeps one, which runs wherever it can.
  */
-static void sched_set_live(struct gmp_sched *s)
+void gmp_sched_set_live(struct gmp_sched *s)
 {
-	unsigned int was = s->nr_live, n = 0;
-	struct gmp_p *p, *fallback;
+	unsigned int was = s->nr_live, n;
+	struct gmp_p *p;
 
 	lockdep_assert_held(&gmp_scheds_lock);
-	gmp_for_each_p(p, s) {
-		if (p_may_live(p, n)) {
-			gmp_p_set_online(p, true);
-			n++;
-		}
-	}
-	fallback = n ? NULL : s->p;
-	n = 0;
-	gmp_for_each_p(p, s) {
-		if (p_may_live(p, n))
-			n++;
-		else
-			gmp_p_set_online(p, p == fallback);
-	}
+	s->wishes.usable = 0;
+	gmp_for_each_p(p, s)
+		s->wishes.usable += p_is_usable(p);
+	n = gmp_procs_decide(&s->policy, &s->wishes).procs;
+	set_online(s, n, true);
+	set_online(s, n, false);
 	if (was && was != s->nr_live)
 		blocking_notifier_call_chain(&gmp_sched_notifier, GMP_SCHED_RESIZED, s);
 }
@@ -73,8 +74,8 @@ int gmp_sched_resize(struct gmp_sched *s, unsigned int nr_live)
 {
 	if (nr_live > s->nr_procs)
 		return -ERANGE;
-	s->imposed = nr_live;
-	sched_set_live(s);
+	s->wishes.imposed = nr_live;
+	gmp_sched_set_live(s);
 	return 0;
 }
 
@@ -84,8 +85,8 @@ int gmp_sched_request(struct gmp_sched *s, unsigned long nr_live)
 	if (!nr_live || nr_live > s->nr_procs)
 		return -ERANGE;
 	mutex_lock(&gmp_scheds_lock);
-	s->requested = nr_live;
-	sched_set_live(s);
+	s->wishes.requested = nr_live;
+	gmp_sched_set_live(s);
 	mutex_unlock(&gmp_scheds_lock);
 	return 0;
 }
@@ -100,7 +101,7 @@ static int cpu_changed(unsigned int cpu, bool online)
 	else
 		cpumask_clear_cpu(cpu, &usable_cpus);
 	list_for_each_entry(s, &gmp_scheds, node)
-		sched_set_live(s);
+		gmp_sched_set_live(s);
 	mutex_unlock(&gmp_scheds_lock);
 	return 0;
 }
@@ -193,30 +194,32 @@ int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params)
 				return err;
 		}
 	}
+	s->ops = params->ops;
+	s->nr_procs = n;
 	s->p = kvcalloc(n, sizeof(*s->p), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	s->shared = __vmalloc(shared_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
-	if (!s->p || !s->shared) {
-		vfree(s->shared);
+	for (i = 0; s->p && i < n; i++) {
+		cpu = resident ? cpumask_next(cpu, params->cpus) : raw_smp_processor_id();
+		s->p[i].cpu = cpu;
+	}
+	if (!s->p || gmp_shared_alloc(s, shared_size)) {
 		kvfree(s->p);
 		sched_uncharge(s);
 		return -ENOMEM;
 	}
 
-	s->ops = params->ops;
-	s->nr_procs = n;
 	s->max_ms = params->max_ms;
-	s->requested = params->nr_live;
+	s->wishes.requested = params->nr_live;
 	spin_lock_init(&s->lock);
 	INIT_LIST_HEAD(&s->ms);
-	INIT_LIST_HEAD(&s->ready);
+	for (i = 0; i < GMP_NR_PRIORITIES; i++)
+		INIT_LIST_HEAD(&s->ready[i]);
 	ida_init(&s->m_ids);
 	init_waitqueue_head(&s->keeper);
+	init_waitqueue_head(&s->still);
 	kref_init(&s->ref);
 	INIT_WORK(&s->free_work, sched_free_workfn);
-	for (i = 0; i < n; i++) {
-		cpu = resident ? cpumask_next(cpu, params->cpus) : raw_smp_processor_id();
-		gmp_p_init(&s->p[i], s, i, cpu);
-	}
+	for (i = 0; i < n; i++)
+		gmp_p_init(&s->p[i], s, i);
 	return 0;
 }
 
@@ -228,7 +231,7 @@ void gmp_sched_destroy(struct gmp_sched *s)
 	gmp_for_each_p(p, s)
 		irq_work_sync(&p->retake);
 	ida_destroy(&s->m_ids);
-	vfree(s->shared);
+	gmp_shared_free(s);
 	kvfree(s->p);
 	sched_uncharge(s);
 }
@@ -239,7 +242,7 @@ void gmp_sched_publish(struct gmp_sched *s)
 	mutex_lock(&gmp_scheds_lock);
 	s->id = next_id++;
 	s->born = ktime_get_ns();
-	sched_set_live(s);
+	gmp_policy_inherit(s);
 	list_add_tail_rcu(&s->node, &gmp_scheds);
 	blocking_notifier_call_chain(&gmp_sched_notifier, GMP_SCHED_CREATED, s);
 	mutex_unlock(&gmp_scheds_lock);
@@ -277,8 +280,10 @@ unsigned int gmp_p_backlog(const struct gmp_p *p)
 /* For whoever runs Gs on @p to call now and then. */
 void gmp_p_report_backlog(const struct gmp_p *p)
 {
-	if (gmp_p_backlog(p) >= GMP_BACKLOG)
-		gmp_pstate_nudge(READ_ONCE(p->cpu));
+	unsigned int backlog = gmp_p_backlog(p);
+
+	if (backlog >= READ_ONCE(p->sched->policy.backlog_high))
+		gmp_pstate_nudge(READ_ONCE(p->cpu), backlog);
 }
 
 /* Waits until the clients that have closed so far are freed, but for any with a stuck M. */

@@ -25,6 +25,7 @@
 #include <gmpsched/shared.h>
 #include <gmpsched/state.h>
 
+#include "policy.h"
 #include "quota.h"
 
 struct gmp_sched;
@@ -60,6 +61,7 @@ struct gmp_m {
 	bool blocked;		     /* M: it went to sleep in a G */
 	bool lent;		     /* M: it moved that P to syscall */
 	bool dismissed;		     /* L: it must leave */
+	u64 due;		     /* L, while ready: when its turn should come */
 	enum gmp_m_state state;	     /* L */
 	struct list_head parked;     /* L: in gmp_p.spares or gmp_sched.ready */
 	struct list_head node;	     /* L: in gmp_sched.ms */
@@ -88,6 +90,7 @@ struct gmp_sched_ops {
 struct gmp_sched {
 	const struct gmp_sched_ops *ops; /* C */
 	struct gmp_shared *shared;	 /* C; its contents may be hostile */
+	struct page **pages;		 /* C: that @shared is mapped from, and a NULL */
 	struct gmp_p *p;		 /* C */
 	unsigned int nr_procs;		 /* C: dead ones too */
 	unsigned int max_ms;		 /* C */
@@ -101,22 +104,26 @@ struct gmp_sched {
 	kuid_t uid;
 	size_t bytes; /* charged to the quota for the life of the scheduler */
 
-	spinlock_t lock ____cacheline_aligned; /* L */
-	unsigned int nr_live;		       /* L: Ps that are not offline */
-	unsigned int nr_ms;		       /* L: the dismissed too, until they are gone */
-	unsigned int nr_new;		       /* L */
-	unsigned int nr_dismissed;	       /* L */
-	unsigned int nr_spares;		       /* L */
-	unsigned int nr_ready;		       /* L */
-	struct list_head ms;		       /* L */
-	struct list_head ready;		       /* L: longest wait first */
+	spinlock_t lock ____cacheline_aligned;	   /* L */
+	unsigned int nr_live;			   /* L: Ps that are not offline */
+	unsigned int nr_ms;			   /* L: the dismissed too, until they are gone */
+	unsigned int nr_new;			   /* L */
+	unsigned int nr_dismissed;		   /* L */
+	unsigned int nr_spares;			   /* L */
+	unsigned int nr_ready;			   /* L */
+	struct list_head ms;			   /* L */
+	struct list_head ready[GMP_NR_PRIORITIES]; /* L: longest wait first */
+	bool stopped;				   /* L: no M is given a P */
 	u64 capped;	    /* L: times that work had a P, and no M could be made to run it */
 	bool keeper_failed; /* the keeper's last attempt to make an M failed */
 	struct ida m_ids;
+	wait_queue_head_t still;  /* woken, while it is stopped, when an M parks */
 	wait_queue_head_t keeper; /* woken when an M is wanted, has first parked, or has left */
 
-	struct list_head node;		 /* in gmp_scheds */
-	unsigned int requested, imposed; /* gmp_scheds_lock: Ps to keep alive, or 0 */
+	struct list_head node;		/* in gmp_scheds */
+	struct gmp_procs_sample wishes; /* gmp_scheds_lock */
+	struct gmp_overlay overlay;	/* gmp_scheds_lock */
+	struct gmp_policy policy;	/* see policy.c; a single knob may be read with no lock */
 	struct kref ref;
 	struct work_struct free_work;
 };
@@ -154,6 +161,7 @@ int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params);
 void gmp_sched_destroy(struct gmp_sched *s);
 void gmp_sched_publish(struct gmp_sched *s);
 void gmp_sched_unpublish(struct gmp_sched *s);
+void gmp_sched_set_live(struct gmp_sched *s);			 /* under gmp_scheds_lock */
 int gmp_sched_resize(struct gmp_sched *s, unsigned int nr_live); /* under gmp_scheds_lock */
 int gmp_sched_request(struct gmp_sched *s, unsigned long nr_live);
 void gmp_sched_put(struct gmp_sched *s);
@@ -165,16 +173,23 @@ static inline void gmp_sched_get(struct gmp_sched *s)
 	kref_get(&s->ref);
 }
 
+static inline u64 gmp_sched_slice(const struct gmp_sched *s)
+{
+	return READ_ONCE(s->policy.slice_us) * NSEC_PER_USEC;
+}
+
 #define gmp_for_each_p(pos, s) for (pos = (s)->p; pos < (s)->p + (s)->nr_procs; pos++)
 
 /* handoff.c */
 
-void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id, int cpu);
+void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id);
 void gmp_p_set_online(struct gmp_p *p, bool online);
 void gmp_p_notify(struct gmp_p *p, u32 event);
 void gmp_sched_wake(struct gmp_sched *s, struct gmp_p *near);
 bool gmp_sched_wants_m(struct gmp_sched *s);
 void gmp_sched_dismiss(struct gmp_sched *s);
+void gmp_sched_set_stopped(struct gmp_sched *s, bool stopped, struct gmp_m *caller);
+bool gmp_sched_is_stopped(struct gmp_sched *s);
 
 int gmp_m_init(struct gmp_m *m, struct gmp_sched *s);
 void gmp_m_add(struct gmp_m *m, struct task_struct *task, struct gmp_m_shared *shared);
@@ -185,6 +200,12 @@ int gmp_m_yield(struct gmp_m *m, bool preempted);
 bool gmp_m_acquire(struct gmp_m *m);
 void gmp_m_lend(struct gmp_m *m);
 void gmp_m_reclaim(struct gmp_m *m);
+void gmp_m_descheduled(struct gmp_m *m);
+
+static inline enum gmp_priority gmp_m_priority(const struct gmp_m *m)
+{
+	return READ_ONCE(m->shared->priority) % GMP_NR_PRIORITIES;
+}
 
 /* The P that @m holds, by the word that counts. */
 static inline struct gmp_p *gmp_m_holds(const struct gmp_m *m)
@@ -194,7 +215,17 @@ static inline struct gmp_p *gmp_m_holds(const struct gmp_m *m)
 	return READ_ONCE(p->status) == GMP_OWNED(GMP_P_RUNNING, m->id) ? p : NULL;
 }
 
+/* topology.c */
+
+void gmp_p_set_cpu(struct gmp_p *p, int cpu);
+int gmp_shared_alloc(struct gmp_sched *s, size_t size);
+void gmp_shared_free(struct gmp_sched *s);
+int gmp_p_memory_node(const struct gmp_p *p);
+
 /* hook.c */
+
+/* Whose M is running on each CPU, or NULL. Only ever compared. */
+DECLARE_PER_CPU(const struct gmp_sched *, gmp_cpu_user);
 
 int gmp_hook_init(void);
 void gmp_hook_exit(void);
@@ -202,6 +233,7 @@ int gmp_hook_get(void);
 void gmp_hook_put(void);
 void gmp_hook_watch(struct gmp_m *m);
 void gmp_hook_unwatch(struct gmp_m *m);
+struct gmp_m *gmp_m_of(const struct task_struct *task);
 struct gmp_m *gmp_m_current(void);
 
 struct gmp_m_cursor {

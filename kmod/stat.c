@@ -49,6 +49,7 @@ void gmp_p_read(const struct gmp_p *p, struct gmp_p_stat *st)
 
 static void show_p(struct seq_file *seq, const struct gmp_p *p)
 {
+	const u16 *place = p->shared->place;
 	struct gmp_p_stat st;
 
 	gmp_p_read(p, &st);
@@ -57,8 +58,12 @@ static void show_p(struct seq_file *seq, const struct gmp_p *p)
 		seq_puts(seq, "pstate=none");
 	else
 		seq_printf(seq, "pstate=P%d", st.rung);
-	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu\n",
-		   st.runq, st.completed, st.steals, st.handoffs, st.preempts);
+	seq_printf(seq, " runq=%u completed=%llu steals=%llu handoffs=%llu preempts=%llu", st.runq,
+		   st.completed, st.steals, st.handoffs, st.preempts);
+	seq_printf(seq, " core=%u cluster=%u cache=%u node=%u memnode=%d\n",
+		   READ_ONCE(place[GMP_LEVEL_CORE]), READ_ONCE(place[GMP_LEVEL_CLUSTER]),
+		   READ_ONCE(place[GMP_LEVEL_CACHE]), READ_ONCE(place[GMP_LEVEL_NODE]),
+		   gmp_p_memory_node(p));
 }
 
 static int stat_show(struct seq_file *seq, void *pos)
@@ -76,8 +81,9 @@ static int stat_show(struct seq_file *seq, void *pos)
 		   READ_ONCE(s->nr_ms));
 	seq_printf(seq, " spinning=%u runqueue=%llu refused=%llu", READ_ONCE(sh->nr_spinning),
 		   READ_ONCE(sh->global_len), READ_ONCE(sh->refused));
-	seq_printf(seq, " idlethreads=%u readythreads=%u capped=%llu\n", READ_ONCE(s->nr_spares),
-		   READ_ONCE(s->nr_ready), READ_ONCE(s->capped));
+	seq_printf(seq, " idlethreads=%u readythreads=%u capped=%llu policy=%llu\n",
+		   READ_ONCE(s->nr_spares), READ_ONCE(s->nr_ready), READ_ONCE(s->capped),
+		   s->policy.number);
 	gmp_for_each_p(p, s) {
 		if (!READ_ONCE(p->offline))
 			show_p(seq, p);

@@ -257,7 +257,8 @@ TRACE_EVENT(gmp_pstate,
 	TP_printk("cpu=%u from=P%u to=P%u khz=%u reason=%s error=%d", __entry->cpu, __entry->from,
 		  __entry->to, __entry->khz,
 		  __print_symbolic(__entry->reason, { 0, "rest" }, { 1, "load" }, { 2, "backlog" },
-				   { 3, "request" }, { 4, "heat" }, { 5, "limit" }),
+				   { 3, "request" }, { 4, "heat" }, { 5, "limit" },
+				   { 6, "plugin" }),
 		  __entry->error)
 );
 

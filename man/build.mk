@@ -7,6 +7,7 @@ summary-chan := channels, select and timers
 summary-debug := list goroutines and read the counters of their scheduler
 summary-go := start, wait for and cancel goroutines
 summary-io := wait for descriptors without holding a thread
+summary-memory := allocate small objects, and stop the world
 summary-pstate := read and move CPU P-state ladders
 summary-ring := run operations on kernel threads
 summary-sync := wait groups and locks for goroutines

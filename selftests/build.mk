@@ -5,7 +5,7 @@
 # NAME_test-chaos, against the library that injects delays and faults.
 # AREA/NAME_test.sh is a shell test that prints TAP.
 
-KERNELS ?= 6.1 6.12 6.1-embedded native
+KERNELS ?= 6.1 6.12 6.12-numa 6.1-embedded native
 CPUS ?= 1 2 4
 TESTS ?= *
 one_size = $(if $(filter file,$(origin CPUS)),2,$(CPUS))

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"fmt"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,8 @@ func init() {
 	workloads["blockmix"] = blockmix
 	workloads["crunch"] = crunch
 	workloads["hogsleep"] = hogsleep
+	workloads["neighbour"] = neighbour
+	workloads["pause"] = pause
 }
 
 func handoff() {
@@ -57,16 +60,49 @@ func crunch() {
 	})
 }
 
-func hogsleep() {
-	for range busyPerCPU * runtime.NumCPU() {
+func startHogs(n int) {
+	for range n {
 		go func() {
 			for !stop.Load() {
 			}
 		}()
 	}
-	latency(99, func() time.Duration {
-		start := time.Now()
+}
+
+func oversleep() time.Duration {
+	start := time.Now()
+	time.Sleep(time.Millisecond)
+	return time.Since(start) - time.Millisecond
+}
+
+func hogsleep() {
+	startHogs(busyPerCPU * runtime.NumCPU())
+	latency(99, oversleep)
+}
+
+func neighbour() {
+	var steps atomic.Int64
+	start := time.Now()
+	for range 8 {
+		go func() {
+			for ; !stop.Load(); runtime.Gosched() {
+				compute()
+				steps.Add(1)
+			}
+		}()
+	}
+	latency(99, oversleep)
+	fmt.Println(float64(time.Since(start)) / float64(steps.Load()))
+}
+
+// ReadMemStats is the briefest call that stops the world.
+func pause() {
+	var stats runtime.MemStats
+	startHogs(runtime.NumCPU() - 1)
+	latency(50, func() time.Duration {
 		time.Sleep(time.Millisecond)
-		return time.Since(start) - time.Millisecond
+		start := time.Now()
+		runtime.ReadMemStats(&stats)
+		return time.Since(start)
 	})
 }

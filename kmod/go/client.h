@@ -20,9 +20,13 @@ struct gmp_go_p {
 
 struct gmp_go {
 	struct gmp_sched sched;
-	u64 slice_ns; /* the administrator may change it; a tick can use either value */
 	unsigned long preempt_handler; /* C */
 	atomic_t poked;
+
+	/* See world.c. */
+	atomic_t nr_loose ____cacheline_aligned;
+	struct pid *stopper; /* the thread that has stopped the world, or is doing so */
+
 	struct gmp_go_p p[];
 };
 
@@ -33,6 +37,7 @@ struct gmp_go_m {
 	u64 switches; /* the P's count at the last tick */
 	u64 g_ns;     /* since the current G began or last blocked */
 	u64 slice_ns; /* since the current slice began */
+	bool loose;   /* it could run its G's code without our knowing first */
 	struct rcu_head rcu;
 };
 
@@ -46,6 +51,8 @@ static inline struct gmp_go_m *gmp_go_m_of(struct gmp_m *m)
 	return container_of(m, struct gmp_go_m, m);
 }
 
+extern const struct gmp_sched_ops gmp_go_ops;
+
 /* mmap.c */
 int gmp_go_mmap(struct gmp_sched *s, struct vm_area_struct *vma);
 
@@ -55,11 +62,23 @@ void gmp_records_flush(struct gmp_m *m);
 /* tick.c */
 void gmp_tick_resumed(struct gmp_m *m, bool had_blocked);
 void gmp_tick_begin_turn(struct gmp_m *m);
+void gmp_tick_kick(const struct gmp_sched *s);
+bool gmp_go_signal(struct gmp_m *m);
+bool gmp_go_takes_signal(const struct gmp_go *go);
 
 /* watch.c */
 void gmp_watch_init(struct gmp_go_p *gp);
 void gmp_watch_stop(struct gmp_go_p *gp);
 int gmp_watch_timer(struct gmp_go *go, const struct gmp_go_timer *req);
 int gmp_watch_epoll(struct gmp_go *go, const struct gmp_go_watch *req);
+
+/* world.c */
+void gmp_world_set_loose(struct gmp_m *m, bool loose);
+void gmp_world_blocked(struct gmp_m *m);
+bool gmp_world_is_stopper(const struct gmp_go *go);
+int gmp_world_stop(struct gmp_go *go, struct gmp_m *caller, const struct gmp_go_stop *req);
+int gmp_world_start(struct gmp_go *go);
+int gmp_world_regs(struct gmp_go *go, struct gmp_go_regs __user *arg, size_t size);
+void gmp_world_release(struct gmp_go *go);
 
 #endif

@@ -54,6 +54,7 @@ static void go_detach(struct gmp_m *m)
 	struct gmp_go_m *gm = gmp_go_m_of(m);
 
 	gmp_m_remove(m);
+	gmp_world_set_loose(m, false);
 	gmp_quota_uncharge(m->sched->quota, GMP_QUOTA_BYTES, M_BYTES);
 	gmp_m_destroy(m);
 	kfree_rcu(gm, rcu);
@@ -61,6 +62,7 @@ static void go_detach(struct gmp_m *m)
 
 static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 {
+	struct gmp_go *go = gmp_go_of(s);
 	struct gmp_m *m = go_current(s);
 	int err;
 
@@ -75,6 +77,9 @@ static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 		go_detach(m);
 		return 0;
 	}
+	if (gmp_world_is_stopper(go))
+		return 0; /* nobody else could start the world again */
+	gmp_world_set_loose(m, false);
 	err = nr == _IOC_NR(GMP_GO_PARK) ? gmp_m_park(m) : gmp_m_yield(m, arg);
 	if (!err)
 		gmp_tick_begin_turn(m);
@@ -106,6 +111,7 @@ static long go_ioctl(struct gmp_sched *s, unsigned int cmd, void __user *arg)
 		struct gmp_go_keep keep;
 		struct gmp_go_timer timer;
 		struct gmp_go_watch watch;
+		struct gmp_go_stop stop;
 	} req;
 
 	switch (_IOC_NR(cmd)) {
@@ -137,6 +143,13 @@ static long go_ioctl(struct gmp_sched *s, unsigned int cmd, void __user *arg)
 	case _IOC_NR(GMP_GO_WATCH):
 		return copy_struct_from_user(&req.watch, sizeof(req.watch), arg, size) ?:
 			       gmp_watch_epoll(go, &req.watch);
+	case _IOC_NR(GMP_GO_STOP):
+		return copy_struct_from_user(&req.stop, sizeof(req.stop), arg, size) ?:
+			       gmp_world_stop(go, go_current(s), &req.stop);
+	case _IOC_NR(GMP_GO_START):
+		return gmp_world_start(go);
+	case _IOC_NR(GMP_GO_REGS):
+		return gmp_world_regs(go, arg, size);
 	}
 	return -ENOTTY;
 }
@@ -153,6 +166,13 @@ static void go_release(struct gmp_sched *s)
 		go_detach(m);
 		cond_resched();
 	}
+	gmp_world_release(gmp_go_of(s));
+}
+
+static void go_blocked(struct gmp_m *m)
+{
+	gmp_records_flush(m);
+	gmp_world_blocked(m);
 }
 
 static void go_free(struct gmp_sched *s)
@@ -166,9 +186,9 @@ static void go_free(struct gmp_sched *s)
 	kvfree(go);
 }
 
-static const struct gmp_sched_ops go_ops = {
+const struct gmp_sched_ops gmp_go_ops = {
 	.kind = "go",
-	.blocked = gmp_records_flush,
+	.blocked = go_blocked,
 	.resumed = gmp_tick_resumed,
 	.ioctl = go_ioctl,
 	.mmap = gmp_go_mmap,
@@ -176,41 +196,20 @@ static const struct gmp_sched_ops go_ops = {
 	.free = go_free,
 };
 
-static bool slice_is_valid(u64 ns)
-{
-	return ns >= GMP_MIN_SLICE_NS && ns <= GMP_MAX_SLICE_NS;
-}
-
-/* 0 if @s does not run goroutines. */
-u64 gmp_go_slice(struct gmp_sched *s)
-{
-	return s->ops == &go_ops ? READ_ONCE(gmp_go_of(s)->slice_ns) : 0;
-}
-
-int gmp_go_set_slice(struct gmp_sched *s, u64 ns)
-{
-	if (s->ops != &go_ops)
-		return -EOPNOTSUPP;
-	if (!slice_is_valid(ns))
-		return -ERANGE;
-	WRITE_ONCE(gmp_go_of(s)->slice_ns, ns);
-	return 0;
-}
-
 static int go_check_setup(const struct gmp_go_setup *req)
 {
 	if (req->version != GMP_ABI_VERSION)
 		return -EPROTO;
 	if (req->flags || req->pad || req->nr_live > req->nr_procs || !req->nr_procs ||
 	    req->nr_procs > GMP_MAX_PROCS || !req->max_ms || req->max_ms > GMP_MAX_THREADS ||
-	    !slice_is_valid(req->slice_ns))
+	    req->slice_ns > GMP_MAX_SLICE_NS || (req->slice_ns && req->slice_ns < GMP_MIN_SLICE_NS))
 		return -EINVAL;
 	return 0;
 }
 
 struct gmp_sched *gmp_go_create(void __user *arg, size_t size)
 {
-	struct gmp_sched_params params = { .ops = &go_ops, .client = true };
+	struct gmp_sched_params params = { .ops = &gmp_go_ops, .client = true };
 	struct gmp_go_setup req;
 	struct gmp_go *go;
 	unsigned int i;
@@ -234,7 +233,9 @@ struct gmp_sched *gmp_go_create(void __user *arg, size_t size)
 		return ERR_PTR(err);
 	}
 
-	go->slice_ns = req.slice_ns;
+	if (req.slice_ns)
+		gmp_overlay_set(&go->sched.overlay, GMP_KNOB_slice_us,
+				req.slice_ns / NSEC_PER_USEC);
 	go->preempt_handler = req.preempt_handler;
 	for (i = 0; i < req.nr_procs; i++) {
 		go->p[i].p = &go->sched.p[i];

@@ -6,8 +6,8 @@
 
 void gmp_tick_init(void);
 void gmp_tick_exit(void);
-u64 gmp_go_slice(struct gmp_sched *s);
-int gmp_go_set_slice(struct gmp_sched *s, u64 ns);
+int gmp_world_init(void);
+void gmp_world_exit(void);
 struct gmp_sched *gmp_go_create(void __user *arg, size_t size);
 
 #endif

@@ -28,62 +28,101 @@ struct tick {
 
 static DEFINE_PER_CPU(struct tick, ticks);
 
-static bool can_signal(const struct gmp_go *go)
+static void follow_cpu(struct gmp_p *p)
 {
-	/* Only the thread itself replaces this, and not from user mode. */
+	if (READ_ONCE(p->cpu) != smp_processor_id())
+		gmp_p_set_cpu(p, smp_processor_id());
+}
+
+/* Would the calling M take our signal now? A blocked one would interrupt some later ppoll(). */
+bool gmp_go_takes_signal(const struct gmp_go *go)
+{
+	/* Only the thread itself replaces this, and it is NULL once the thread has exited. */
 	const struct sighand_struct *sighand = rcu_dereference_protected(current->sighand, true);
-	const struct k_sigaction *action = &sighand->action[SIGURG - 1];
+
+	return !(current->flags & PF_EXITING) && !sigismember(&current->blocked, SIGURG) &&
+	       (unsigned long)READ_ONCE(sighand->action[SIGURG - 1].sa.sa_handler) ==
+		       go->preempt_handler;
+}
+
+/* Parks the calling M, which is in no system call, if it is in a G and takes the signal. */
+bool gmp_go_signal(struct gmp_m *m)
+{
+	if (!READ_ONCE(m->shared->in_g) || !gmp_go_takes_signal(gmp_go_of(m->sched)))
+		return false;
+	WRITE_ONCE(m->shared->preempt, 1);
+	send_sig(SIGURG, current, 1);
+	return true;
+}
+
+static bool tick_signal(struct gmp_m *m)
+{
 	struct pt_regs *regs = get_irq_regs();
 
-	/* A blocked signal would stay pending, and interrupt some later ppoll(). */
-	return regs && user_mode(regs) && !sigismember(&current->blocked, SIGURG) &&
-	       (unsigned long)READ_ONCE(action->sa.sa_handler) == go->preempt_handler;
+	return regs && user_mode(regs) && gmp_go_signal(m);
 }
 
 /* Tries to park @gm, whose time is up. Returns the time to the next tick. */
-static u64 tick_preempt(struct gmp_go *go, struct gmp_go_m *gm)
+static u64 tick_preempt(struct gmp_go_m *gm)
 {
 	struct gmp_m *m = &gm->m;
+	u64 slice = gmp_sched_slice(m->sched);
 
-	if (!READ_ONCE(m->shared->in_g))
-		return gm->g_ns < 2 * go->slice_ns ? RETRY_NS : go->slice_ns / 2;
-	if (can_signal(go)) {
-		WRITE_ONCE(m->shared->preempt, 1);
-		send_sig(SIGURG, current, 1);
-		return go->slice_ns;
-	}
-	if (gm->g_ns < 2 * go->slice_ns)
+	if (tick_signal(m))
+		return slice;
+	if (gm->g_ns < 2 * slice)
 		return RETRY_NS;
+	if (!READ_ONCE(m->shared->in_g))
+		return slice / 2;
 	/* It lives in system calls, or has taken over the signal. Let it run on without a P. */
 	gmp_m_lend(m);
-	return go->slice_ns;
+	return slice;
 }
 
 /* How long until @gm's G has had its slice; 0 if that is too soon to be worth a tick. */
-static u64 slice_left(const struct gmp_go *go, const struct gmp_go_m *gm)
+static u64 slice_left(const struct gmp_go_m *gm)
 {
-	return gm->g_ns + RETRY_NS < go->slice_ns ? go->slice_ns - gm->g_ns : 0;
+	u64 slice = gmp_sched_slice(gm->m.sched);
+
+	return gm->g_ns + RETRY_NS < slice ? slice - gm->g_ns : 0;
 }
 
 /* It woke from a block to find its P gone. A short burst costs less than a handoff would. */
-static u64 tick_without_p(struct gmp_go *go, struct gmp_go_m *gm)
+static u64 tick_without_p(struct gmp_go_m *gm)
 {
+	u64 slice = gmp_sched_slice(gm->m.sched);
+
 	if (READ_ONCE(gm->m.shared->in_g) && gmp_m_acquire(&gm->m)) {
 		gm->switches = READ_ONCE(gm->m.p->shared->switches);
-		return slice_left(go, gm) ?: RETRY_NS;
+		return slice_left(gm) ?: RETRY_NS;
 	}
-	return gm->g_ns < go->slice_ns / 2 ? go->slice_ns / 2 : tick_preempt(go, gm);
+	return gm->g_ns < slice / 2 ? slice / 2 : tick_preempt(gm);
 }
 
-static u64 tick_with_p(struct gmp_go *go, struct gmp_go_m *gm, struct gmp_p *p, u64 elapsed)
+/* Does work of a higher priority wait for @m's P? An aged G keeps its turn for a tick. */
+static bool is_outranked(const struct gmp_go_m *gm)
+{
+	const struct gmp_sched *s = gm->m.sched;
+	enum gmp_priority priority = gmp_m_priority(&gm->m);
+
+	if (priority == GMP_PRIORITY_HIGH || gm->g_ns < RETRY_NS)
+		return false;
+	return READ_ONCE(s->shared->high_waits) || !list_empty(&s->ready[GMP_PRIORITY_HIGH]) ||
+	       (priority == GMP_PRIORITY_LOW && (!list_empty(&s->ready[GMP_PRIORITY_NORMAL]) ||
+						 gmp_better_work_waits(s->shared, s->nr_procs)));
+}
+
+static u64 tick_with_p(struct gmp_go_m *gm, struct gmp_p *p, u64 elapsed)
 {
 	struct gmp_p_shared *ps = p->shared;
-	struct gmp_sched *s = &go->sched;
-	u64 switched = READ_ONCE(ps->switches) - gm->switches;
+	struct gmp_sched *s = p->sched;
+	u64 slice = gmp_sched_slice(s), switched = READ_ONCE(ps->switches) - gm->switches;
 	bool brisk = gmp_p_judge_pace(ps, switched, elapsed);
 	bool others_wait;
 
-	WRITE_ONCE(p->cpu, smp_processor_id());
+	follow_cpu(p);
+	if (READ_ONCE(ps->crowded) && single_task_running())
+		WRITE_ONCE(ps->crowded, 0);
 	gm->switches += switched;
 	if (switched)
 		gm->g_ns = switched > 1 ? 0 : elapsed / 2;
@@ -94,7 +133,7 @@ static u64 tick_with_p(struct gmp_go *go, struct gmp_go_m *gm, struct gmp_p *p, 
 	if (others_wait) {
 		smp_mb(); /* runnext may be newly on offer: the fence in <gmpsched/shared.h> */
 		gmp_sched_wake(s, NULL);
-		if (gm->slice_ns + RETRY_NS >= go->slice_ns) {
+		if (gm->slice_ns + RETRY_NS >= slice) {
 			gmp_or32(&ps->events, GMP_EV_SLICE);
 			gm->slice_ns = 0;
 		}
@@ -102,17 +141,23 @@ static u64 tick_with_p(struct gmp_go *go, struct gmp_go_m *gm, struct gmp_p *p, 
 
 	if (brisk)
 		return GMP_BRISK_TICK_NS;
-	if (slice_left(go, gm))
-		return slice_left(go, gm);
+	if (slice_left(gm) && !is_outranked(gm))
+		return slice_left(gm);
 	if (READ_ONCE(p->offline))
-		return tick_preempt(go, gm);
+		return tick_preempt(gm);
 	if (!others_wait)
-		return go->slice_ns;
+		return slice;
 	/* A searcher is about to take that work; or there is no thread to give the P to. */
 	if (READ_ONCE(s->shared->nr_spinning) ||
 	    !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_ready)))
-		return go->slice_ns / 2;
-	return tick_preempt(go, gm);
+		return slice / 2;
+	return tick_preempt(gm);
+}
+
+/* Better work should not wait out a low G's slice, so that is watched more closely. */
+static u64 longest_tick(const struct gmp_m *m)
+{
+	return gmp_m_priority(m) == GMP_PRIORITY_LOW ? GMP_BRISK_TICK_NS : MAX_TICK_NS;
 }
 
 static enum hrtimer_restart tick_fire(struct hrtimer *timer)
@@ -120,17 +165,15 @@ static enum hrtimer_restart tick_fire(struct hrtimer *timer)
 	struct tick *tick = container_of(timer, struct tick, timer);
 	struct gmp_m *m = gmp_m_current(); /* a hard interrupt holds off RCU */
 	struct gmp_go_m *gm;
-	struct gmp_go *go;
 	struct gmp_p *p;
-	u64 elapsed, next;
+	u64 elapsed, next = MAX_TICK_NS;
 
 	/* A timer moves off a CPU that goes offline, and an M's thread may exit or exec. */
-	if (tick != this_cpu_ptr(&ticks) || !m || m->sched->ops->resumed != gmp_tick_resumed ||
+	if (tick != this_cpu_ptr(&ticks) || !m || m->sched->ops != &gmp_go_ops ||
 	    current->mm != m->sched->mm) {
 		WRITE_ONCE(tick->armed, false);
 		return HRTIMER_NORESTART;
 	}
-	go = gmp_go_of(m->sched);
 	gm = gmp_go_m_of(m);
 	elapsed = local_clock() - gm->stamp;
 	gm->stamp += elapsed;
@@ -140,8 +183,11 @@ static enum hrtimer_restart tick_fire(struct hrtimer *timer)
 	if (READ_ONCE(m->shared->in_g))
 		gmp_records_flush(m);
 	p = gmp_m_holds(m);
-	next = p ? tick_with_p(go, gm, p, elapsed) : tick_without_p(go, gm);
-	hrtimer_set_expires(timer, ktime_add_ns(ktime_get(), min_t(u64, next, MAX_TICK_NS)));
+	if (!READ_ONCE(m->sched->stopped))
+		next = p ? tick_with_p(gm, p, elapsed) : tick_without_p(gm);
+	else if (!gmp_world_is_stopper(gmp_go_of(m->sched)))
+		tick_signal(m);
+	hrtimer_set_expires(timer, ktime_add_ns(ktime_get(), min(next, longest_tick(m))));
 	return HRTIMER_RESTART;
 }
 
@@ -152,12 +198,13 @@ void gmp_tick_resumed(struct gmp_m *m, bool had_blocked)
 	struct tick *tick = this_cpu_ptr(&ticks);
 
 	gm->stamp = local_clock();
-	if (had_blocked)
+	if (had_blocked) {
 		gm->g_ns = 0;
+		gmp_world_set_loose(m, true);
+	}
 	if (!READ_ONCE(tick->armed)) {
 		tick->armed = true;
-		hrtimer_start(&tick->timer,
-			      min_t(u64, gmp_go_of(m->sched)->slice_ns, MAX_TICK_NS) / 2,
+		hrtimer_start(&tick->timer, min(gmp_sched_slice(m->sched), longest_tick(m)) / 2,
 			      HRTIMER_MODE_REL_PINNED);
 	}
 }
@@ -168,12 +215,31 @@ void gmp_tick_begin_turn(struct gmp_m *m)
 	struct gmp_go_m *gm = gmp_go_m_of(m);
 
 	local_irq_disable();
-	WRITE_ONCE(m->p->cpu, smp_processor_id());
+	follow_cpu(m->p);
 	gm->switches = READ_ONCE(m->p->shared->switches);
 	gm->slice_ns = 0;
 	gmp_records_flush(m);
 	gmp_tick_resumed(m, true);
 	local_irq_enable();
+}
+
+static bool runs_sched(int cpu, void *s)
+{
+	return READ_ONCE(per_cpu(gmp_cpu_user, cpu)) == s && cpu != smp_processor_id();
+}
+
+static void tick_now(void *unused)
+{
+	struct tick *tick = this_cpu_ptr(&ticks);
+
+	tick->armed = true;
+	hrtimer_start(&tick->timer, 0, HRTIMER_MODE_REL_PINNED);
+}
+
+/* Ticks at once on the other CPUs that run @s. A cross-call itself is not told the registers. */
+void gmp_tick_kick(const struct gmp_sched *s)
+{
+	on_each_cpu_cond(runs_sched, tick_now, (void *)s, true);
 }
 
 void gmp_tick_init(void)

@@ -66,21 +66,21 @@ static void wake(struct gmp_ksched *ks)
 	gmp_sched_wake(&ks->sched, NULL);
 }
 
-/* Empties @batch, of Gs that the caller has made runnable, onto the global queue. */
-void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch)
+/* Empties @batch, of Gs that the caller has made runnable, onto a global queue. */
+void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch, enum gmp_priority priority)
 {
 	if (!batch->len)
 		return;
-	gmp_work_put_global(&ks->work, batch);
+	gmp_work_put_global(&ks->work, batch, priority);
 	wake(ks);
 }
 
-static void submit_one(struct gmp_ksched *ks, struct gmp_g *g)
+static void submit_one(struct gmp_ksched *ks, struct gmp_g *g, enum gmp_priority priority)
 {
 	struct gmp_list batch = {};
 
 	gmp_list_push(&batch, &g->link);
-	gmp_g_submit(ks, &batch);
+	gmp_g_submit(ks, &batch, priority);
 }
 
 /* In the runtime: has the runnable @g run next on @w's P, while its data is warm. */
@@ -88,8 +88,8 @@ void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g
 {
 	struct gmp_p *p = w ? gmp_worker_p(w) : NULL;
 
-	if (!p) {
-		submit_one(ks, g);
+	if (!p || g->priority) {
+		submit_one(ks, g, g->priority);
 		return;
 	}
 	/* Between Gs, this M is about to run it itself. */
@@ -108,7 +108,7 @@ void gmp_g_ready(struct gmp_ksched *ks, struct gmp_g *g)
 		return;
 	xchg(&g->permit, PERMIT_NONE);
 	gmp_g_move(ks, g, GMP_G_WAITING, GMP_G_RUNNABLE);
-	submit_one(ks, g);
+	submit_one(ks, g, gmp_priority_boosted(g->priority));
 }
 
 /*
@@ -148,8 +148,8 @@ void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step)
 		xchg(&g->permit, PERMIT_NONE);
 	}
 	gmp_g_move(ks, g, status, GMP_G_RUNNABLE);
-	if (!p) {
-		submit_one(ks, g);
+	if (!p || g->priority) {
+		submit_one(ks, g, g->priority);
 		return;
 	}
 	/* Behind new arrivals too, or one long G would hold them up for 61 of its steps. */

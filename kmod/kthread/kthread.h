@@ -38,14 +38,12 @@ static inline void gmp_unlock(struct gmp_lock *l) __releases(&l->lock)
 
 #include <gmpsched/work.h>
 
-/* About what a sleep and a wake-up cost: spinning for longer cannot pay. */
-#define GMP_SPIN_NS (50 * NSEC_PER_USEC)
-
 /* The first member of each use's own G. */
 struct gmp_g {
 	struct gmp_link link;
-	u32 status; /* G: enum gmp_g_status */
-	u32 permit; /* see gmp_g_ready() */
+	u32 status;  /* G: enum gmp_g_status */
+	u16 permit;  /* see gmp_g_ready() */
+	u8 priority; /* enum gmp_priority */
 };
 
 enum gmp_step {
@@ -102,7 +100,7 @@ struct gmp_ksched {
 	struct gmp_g_cache *gfree;	  /* C: one for each P */
 	struct gmp_work work;
 
-	struct gmp_probes probes ____cacheline_aligned;
+	struct gmp_timings timings ____cacheline_aligned;
 
 	struct gmp_lock pool_lock ____cacheline_aligned;
 	struct gmp_list pool; /* pool_lock: free Gs on their way back to producers */
@@ -128,7 +126,7 @@ bool gmp_ksched_drain(struct gmp_ksched *ks, gmp_finish_fn *finish);
 
 struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t gfp);
 void gmp_g_cache_flush(struct gmp_ksched *ks, struct gmp_list *cache);
-void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch);
+void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch, enum gmp_priority priority);
 void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g);
 void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step);
 void gmp_g_ready(struct gmp_ksched *ks, struct gmp_g *g);
@@ -152,7 +150,7 @@ static __always_inline void gmp_g_move(struct gmp_ksched *ks, struct gmp_g *g, u
 				    &ks->sched.shared->refused));
 	trace_gmp_g_status(&ks->sched, g, from, to);
 	if (to == GMP_G_RUNNABLE)
-		gmp_observe_ready(&ks->probes, g);
+		gmp_observe_ready(&ks->timings, g);
 }
 
 /* worker.c */

@@ -3,19 +3,19 @@
 
 #include "kthread/observe.h"
 
-DEFINE_PER_CPU(int, gmp_until_probe);
+DEFINE_PER_CPU(int, gmp_until_timing);
 
 /* Skips @g if the slot is taken: evicting would lose just the slow ones. */
-void gmp_probe_start(struct gmp_probe *probe, const void *g)
+void gmp_timing_start(struct gmp_timing *timing, const void *g)
 {
-	raw_cpu_write(gmp_until_probe, GMP_PROBE_EVERY - 1);
-	if (!READ_ONCE(probe->g) && !cmpxchg(&probe->g, NULL, g))
-		probe->since = ktime_get_ns();
+	raw_cpu_write(gmp_until_timing, GMP_PROBE_EVERY - 1);
+	if (!READ_ONCE(timing->g) && !cmpxchg(&timing->g, NULL, g))
+		timing->since = ktime_get_ns();
 }
 
-void gmp_probe_end(struct gmp_probe *probe, struct gmp_p *p)
+void gmp_timing_end(struct gmp_timing *timing, struct gmp_p *p)
 {
-	gmp_latency_add(p->shared, ktime_get_ns() - probe->since);
+	gmp_latency_add(p->shared, ktime_get_ns() - timing->since);
 	/* Pairs with the cmpxchg() above, whose caller then overwrites what we have read. */
-	smp_store_release(&probe->g, NULL);
+	smp_store_release(&timing->g, NULL);
 }

@@ -13,37 +13,37 @@
 
 #include "sched.h"
 
-#define GMP_PROBE_BITS 7
+#define GMP_TIMING_BITS 7
 
-struct gmp_probe {
+struct gmp_timing {
 	const void *g; /* or NULL. Whoever owns that G owns the slot */
 	u64 since;
 };
 
-struct gmp_probes {
-	struct gmp_probe slot[1 << GMP_PROBE_BITS];
+struct gmp_timings {
+	struct gmp_timing slot[1 << GMP_TIMING_BITS];
 };
 
-DECLARE_PER_CPU(int, gmp_until_probe);
+DECLARE_PER_CPU(int, gmp_until_timing);
 
-void gmp_probe_start(struct gmp_probe *probe, const void *g);
-void gmp_probe_end(struct gmp_probe *probe, struct gmp_p *p);
+void gmp_timing_start(struct gmp_timing *timing, const void *g);
+void gmp_timing_end(struct gmp_timing *timing, struct gmp_p *p);
 
 /* Before @g, which is runnable, is queued. */
-static inline void gmp_observe_ready(struct gmp_probes *probes, const void *g)
+static inline void gmp_observe_ready(struct gmp_timings *timings, const void *g)
 {
 	/* Raw: if the count is disturbed, some other G is timed instead. */
-	if (unlikely(raw_cpu_dec_return(gmp_until_probe) < 0))
-		gmp_probe_start(&probes->slot[hash_ptr(g, GMP_PROBE_BITS)], g);
+	if (unlikely(raw_cpu_dec_return(gmp_until_timing) < 0))
+		gmp_timing_start(&timings->slot[hash_ptr(g, GMP_TIMING_BITS)], g);
 }
 
 /* For the M that holds @p, and is about to run @g. */
-static inline void gmp_observe_run(struct gmp_probes *probes, const void *g, struct gmp_p *p)
+static inline void gmp_observe_run(struct gmp_timings *timings, const void *g, struct gmp_p *p)
 {
-	struct gmp_probe *probe = &probes->slot[hash_ptr(g, GMP_PROBE_BITS)];
+	struct gmp_timing *timing = &timings->slot[hash_ptr(g, GMP_TIMING_BITS)];
 
-	if (unlikely(READ_ONCE(probe->g) == g))
-		gmp_probe_end(probe, p);
+	if (unlikely(READ_ONCE(timing->g) == g))
+		gmp_timing_end(timing, p);
 }
 
 #endif

@@ -95,7 +95,7 @@ int gmp_group_go(struct gmp_group *group, void (*fn)(void *arg), void *arg, gfp_
 		gmp_worker_leave(w);
 	} else {
 		gmp_list_push(&batch, &g->link);
-		gmp_g_submit(&root, &batch);
+		gmp_g_submit(&root, &batch, GMP_PRIORITY_NORMAL);
 	}
 	return 0;
 }

@@ -54,10 +54,10 @@ static void worker_refresh(struct gmp_worker *w, struct gmp_ksched *ks)
 	}
 }
 
-static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *work,
-				      struct gmp_p_shared *ps)
+static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *work, struct gmp_p *p)
 {
-	u64 until = local_clock() + GMP_SPIN_NS;
+	struct gmp_p_shared *ps = p->shared;
+	u64 until = local_clock() + READ_ONCE(work->shared->spin_ns);
 	struct gmp_link *g;
 
 	if (!gmp_spin_begin(work, &w->shared))
@@ -67,8 +67,7 @@ static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *wor
 		if (!g) {
 			g = gmp_work_steal(work, ps);
 			if (g && trace_gmp_steal_enabled())
-				trace_gmp_steal(w->m.p, ktime_get_ns(),
-						gmp_runq_len(&ps->runq) + 1);
+				trace_gmp_steal(p, ktime_get_ns(), gmp_runq_len(&ps->runq) + 1);
 		}
 		/* Never spin on a CPU that somebody else wants. */
 		if (g || !single_task_running() || local_clock() > until)
@@ -99,18 +98,19 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 			worker_flush_signals();
 		if (READ_ONCE(w->m.dismissed))
 			break;
+		g = NULL;
 		if (time_is_before_jiffies(slice)) {
 			slice = jiffies;
 			gmp_worker_settle(w);
 			worker_refresh(w, ks);
-			gmp_work_end_slice(work, p->shared);
+			g = gmp_work_end_slice(work, p->shared);
 			gmp_p_report_backlog(p);
 		}
-		g = gmp_work_get(work, p->shared) ?: worker_search(w, work, p->shared);
+		g = g ?: gmp_work_get(work, p->shared) ?: worker_search(w, work, p);
 		if (!g)
 			break;
 		gmp_count(&p->shared->switches, 1);
-		gmp_observe_run(&ks->probes, g, p);
+		gmp_observe_run(&ks->timings, g, p);
 		ks->ops->execute(w, container_of(g, struct gmp_g, link));
 		if (need_resched()) {
 			gmp_worker_settle(w);

@@ -57,39 +57,12 @@ static const struct kernel_param_ops zone_ops = { .set = zone_set, .get = zone_g
 module_param_cb(thermal_zone, &zone_ops, NULL, 0644);
 MODULE_PARM_DESC(thermal_zone, "Type of the thermal zone that caps P-states; empty for none");
 
-static unsigned int thermal_limit = 95;
-
-/* Thermal zones speak in millidegrees, and a limit given in those would never be reached. */
-static int limit_set(const char *value, const struct kernel_param *kp)
-{
-	return param_set_uint_minmax(value, kp, GMP_THERMAL_LIMIT_MIN, GMP_THERMAL_LIMIT_MAX);
-}
-
-static const struct kernel_param_ops limit_ops = { .set = limit_set, .get = param_get_uint };
-module_param_cb(thermal_limit, &limit_ops, &thermal_limit, 0644);
-MODULE_PARM_DESC(thermal_limit, "Degrees Celsius, 30 to 150, from which P-states step down");
-
-void gmp_heat_set_limit(unsigned int celsius)
-{
-	WRITE_ONCE(thermal_limit, celsius);
-}
-
 /* @zone has room for THERMAL_NAME_LENGTH bytes. */
-void gmp_heat_get_policy(char *zone, unsigned int *limit)
+void gmp_heat_get_zone(char *zone)
 {
 	mutex_lock(&heat_lock);
 	strscpy(zone, zone_name, sizeof(zone_name));
 	mutex_unlock(&heat_lock);
-	*limit = READ_ONCE(thermal_limit);
-}
-
-/* Moves the band of @policy to end at the administrator's limit. */
-void gmp_heat_thresholds(struct gmp_pstate_policy *policy)
-{
-	int shift = READ_ONCE(thermal_limit) * 1000 - policy->temp_high;
-
-	policy->temp_high += shift;
-	policy->temp_low += shift;
 }
 
 static bool expired(void)

@@ -234,7 +234,9 @@ static int call_hook(struct gmp_ladder *l, unsigned int rung)
 /* Every call of a hook is made here. If it succeeds, that counts in *@counter. */
 static int move(struct gmp_ladder *l, unsigned int to, enum gmp_pstate_reason reason, u64 *counter)
 {
+	struct gmp_pstate_record record;
 	struct gmp_pstate_step step = {
+		.record = &record,
 		.cpus = l->policy->cpus,
 		.hook = l->hook,
 		.reason = reason,
@@ -246,6 +248,7 @@ static int move(struct gmp_ladder *l, unsigned int to, enum gmp_pstate_reason re
 	int err;
 
 	lockdep_assert_held_write(&l->policy->rwsem);
+	gmp_sample_record(l, &record, to, reason);
 	blocking_notifier_call_chain(&notifiers, GMP_PSTATE_BEFORE, &step);
 	err = call_hook(l, to);
 

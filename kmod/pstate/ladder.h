@@ -52,9 +52,10 @@ struct gmp_ladder {
 
 	struct gmp_pstate_sample sample;     /* L */
 	struct gmp_pstate_decision decision; /* L */
+	struct gmp_pstate_record record;     /* L: of the decision that set the target */
 	u64 sampled_us;			     /* L */
 	u64 temp_us;			     /* L: when sample.temp was read */
-	u32 nudged;			     /* since the last sample */
+	u32 nudged;			     /* a backlog reported since the last sample */
 	struct irq_work nudge;
 	struct timer_list settle; /* pending unless an idle CPU would leave the ladder as it is */
 
@@ -122,6 +123,8 @@ void gmp_sample_destroy(struct gmp_ladder *l);
 void gmp_sample_start(struct gmp_ladder *l);
 void gmp_sample_stop(struct gmp_ladder *l);
 void gmp_sample_heat(struct gmp_ladder *l);
+void gmp_sample_record(struct gmp_ladder *l, struct gmp_pstate_record *r, unsigned int to,
+		       enum gmp_pstate_reason reason);
 struct gmp_pstate_decision gmp_sample_decide(struct gmp_ladder *l);
 void gmp_sample_review(struct gmp_ladder *l);
 
@@ -130,9 +133,7 @@ void gmp_sample_review(struct gmp_ladder *l);
 bool gmp_heat_has_zone(void);
 int gmp_heat_read(void);
 void gmp_heat_set_zone(const char *name);
-void gmp_heat_set_limit(unsigned int celsius);
-void gmp_heat_get_policy(char *zone, unsigned int *limit);
-void gmp_heat_thresholds(struct gmp_pstate_policy *policy);
+void gmp_heat_get_zone(char *zone);
 
 /* stepper.c */
 

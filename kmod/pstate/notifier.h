@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * For other modules: hear of each P-state step, before and after it.
+ * For other modules: hear of each P-state step, before and after it; or decide them.
  *
  * Callbacks may sleep and cannot veto. They run under the cpufreq policy's lock,
  * so those of one ladder come in pairs and in order, and must not call cpufreq
@@ -11,7 +11,7 @@
 
 #include <linux/notifier.h>
 
-#include <gmpsched/pstate.h>
+#include <gmpsched/decide.h>
 
 enum gmp_pstate_event {
 	GMP_PSTATE_BEFORE,
@@ -25,15 +25,35 @@ struct gmp_pstate_step {
 	enum gmp_pstate_reason reason;
 	unsigned int from, to;
 	unsigned int from_khz, to_khz;
-	int err; /* afterwards: 0, or why the step was not made */
+	const struct gmp_pstate_record *record; /* what it was decided from */
+	int err;				/* afterwards: 0, or why the step was not made */
 };
 
+/*
+ * Returns the rung that the work asks for, in place of the built-in judgement of
+ * load. Requests, heat and limits still bound it. Called with interrupts off.
+ */
+typedef unsigned int gmp_pstate_decider(const struct gmp_pstate_record *record);
+
 #ifdef CONFIG_CPU_FREQ
+
+/* There is one at most: -EBUSY. Unregistering waits for calls in progress. Both may sleep. */
+int gmp_pstate_register_decider(gmp_pstate_decider *decider);
+void gmp_pstate_unregister_decider(gmp_pstate_decider *decider);
 
 int gmp_pstate_register_notifier(struct notifier_block *nb);
 int gmp_pstate_unregister_notifier(struct notifier_block *nb);
 
 #else
+
+static inline int gmp_pstate_register_decider(gmp_pstate_decider *decider)
+{
+	return 0;
+}
+
+static inline void gmp_pstate_unregister_decider(gmp_pstate_decider *decider)
+{
+}
 
 static inline int gmp_pstate_register_notifier(struct notifier_block *nb)
 {

@@ -22,9 +22,16 @@ void gmp_pstate_release(struct file *file);
 int gmp_pstate_rung(int cpu);
 
 /* A P on @cpu has a backlog. Any context but the switch hook; called often. */
-void gmp_pstate_nudge(int cpu);
+void gmp_pstate_nudge(int cpu, unsigned int backlog);
+
+/* The policy has changed: decide again. */
+void gmp_pstate_review(void);
 
 #else
+
+static inline void gmp_pstate_review(void)
+{
+}
 
 static inline int gmp_pstate_init(struct proc_dir_entry *dir)
 {
@@ -49,7 +56,7 @@ static inline int gmp_pstate_rung(int cpu)
 	return -ENODEV;
 }
 
-static inline void gmp_pstate_nudge(int cpu)
+static inline void gmp_pstate_nudge(int cpu, unsigned int backlog)
 {
 }
 

@@ -13,6 +13,7 @@
 #include <linux/rculist.h>
 
 #include "pstate/ladder.h"
+#include "pstate/notifier.h"
 #include "pstate/pstate.h"
 #include "sched.h"
 
@@ -36,6 +37,7 @@ struct cpu_load {
 static DEFINE_PER_CPU(struct cpu_load, loads);
 static DEFINE_SPINLOCK(census_lock);
 static unsigned long census_at;
+static gmp_pstate_decider *plugin; /* called with interrupts off, which holds off RCU */
 
 static u64 now_us(void)
 {
@@ -96,23 +98,13 @@ static void measure(struct gmp_ladder *l)
 	}
 }
 
-static struct gmp_pstate_policy current_policy(void)
-{
-	struct gmp_pstate_policy policy = GMP_PSTATE_DEFAULT_POLICY;
-
-	gmp_heat_thresholds(&policy);
-	return policy;
-}
-
 static bool heeds_backlog(const struct gmp_ladder *l)
 {
 	return READ_ONCE(l->hook) == GMP_PSTATE_GOVERNOR || READ_ONCE(gmp_pstate_floor);
 }
 
-/* The one caller of the decision function. Uses up what was new in the sample. */
-static void decide(struct gmp_ladder *l)
+static void gather(struct gmp_ladder *l, struct gmp_pstate_record *r)
 {
-	const struct gmp_pstate_policy policy = current_policy();
 	const struct gmp_request *req = gmp_ladder_request(l);
 	struct gmp_pstate_sample *s = &l->sample;
 
@@ -123,14 +115,56 @@ static void decide(struct gmp_ladder *l)
 	s->request = req ? req->range : (struct gmp_pstate_range){ 0, gmp_ladder_last(l) };
 	if (!heeds_backlog(l))
 		s->backlog = 0;
-	l->decision = gmp_pstate_decide(&policy, l->khz, l->nr_rungs, s, l->decision);
-	s->elapsed_us = 0;
-	s->temp_elapsed_us = 0;
+
+	memset(r, 0, sizeof(*r));
+	r->policy = gmp_policy_read(NULL);
+	r->sample = *s;
+	r->before = l->decision;
+	r->nr_rungs = l->nr_rungs;
+	memcpy(r->khz, l->khz, sizeof(r->khz));
+}
+
+static void settle(struct gmp_pstate_record *r, unsigned int rung, enum gmp_pstate_reason reason)
+{
+	gmp_decide_want(&r->before, min(rung, r->nr_rungs - 1), reason);
+	r->settled = true;
+}
+
+/* The one caller of the decision function. Uses up what was new in the sample. */
+static void decide(struct gmp_ladder *l)
+{
+	gmp_pstate_decider *decider = READ_ONCE(plugin);
+	struct gmp_pstate_record r;
+
+	gather(l, &r);
+	if (decider)
+		settle(&r, decider(&r), GMP_PSTATE_PLUGIN);
+	l->decision = gmp_pstate_decide(&r);
+	if (l->decision.target != r.before.target || l->decision.reason != r.before.reason ||
+	    !l->record.nr_rungs)
+		l->record = r;
+	l->sample.elapsed_us = 0;
+	l->sample.temp_elapsed_us = 0;
+}
+
+/* What a step to @to follows from. An administrator's, or a jump, follows from no decision. */
+void gmp_sample_record(struct gmp_ladder *l, struct gmp_pstate_record *r, unsigned int to,
+		       enum gmp_pstate_reason reason)
+{
+	spin_lock_irq(&l->lock);
+	if (reason == GMP_PSTATE_REQUEST || reason == GMP_PSTATE_LIMIT) {
+		gather(l, r);
+		r->sample.request = (struct gmp_pstate_range){ to, to };
+		settle(r, to, reason);
+	} else {
+		*r = l->record;
+	}
+	spin_unlock_irq(&l->lock);
 }
 
 static bool temp_is_old(const struct gmp_ladder *l)
 {
-	return now_us() - READ_ONCE(l->temp_us) >= current_policy().heat_us;
+	return now_us() - READ_ONCE(l->temp_us) >= gmp_policy_read(NULL).heat_us;
 }
 
 /* Heat cannot matter to a ladder that would be at the bottom anyway. */
@@ -145,7 +179,7 @@ static bool minds_heat(const struct gmp_ladder *l)
 /* Decides, and sees to it that somebody acts on the decision. */
 static void review(struct gmp_ladder *l)
 {
-	const struct gmp_pstate_policy policy = current_policy();
+	const struct gmp_policy policy = gmp_policy_read(NULL);
 	bool astray, held_back = l->backoff && time_before(jiffies, l->retry_at);
 
 	decide(l);
@@ -168,8 +202,7 @@ static void sample(struct gmp_ladder *l)
 
 	spin_lock_irqsave(&l->lock, flags);
 	measure(l);
-	if (xchg(&l->nudged, false))
-		l->sample.backlog = max_t(u32, l->sample.backlog, GMP_BACKLOG);
+	l->sample.backlog = max(l->sample.backlog, xchg(&l->nudged, 0));
 	review(l);
 	spin_unlock_irqrestore(&l->lock, flags);
 }
@@ -181,6 +214,32 @@ void gmp_sample_review(struct gmp_ladder *l)
 	review(l);
 	spin_unlock_irq(&l->lock);
 }
+
+void gmp_pstate_review(void)
+{
+	struct gmp_ladder *l;
+
+	gmp_for_each_ladder(l)
+		gmp_sample_review(l);
+}
+
+int gmp_pstate_register_decider(gmp_pstate_decider *decider)
+{
+	if (cmpxchg(&plugin, NULL, decider))
+		return -EBUSY;
+	gmp_pstate_review();
+	return 0;
+}
+EXPORT_SYMBOL_GPL(gmp_pstate_register_decider);
+
+void gmp_pstate_unregister_decider(gmp_pstate_decider *decider)
+{
+	if (cmpxchg(&plugin, decider, NULL) != decider)
+		return;
+	synchronize_rcu();
+	gmp_pstate_review();
+}
+EXPORT_SYMBOL_GPL(gmp_pstate_unregister_decider);
 
 /* For a caller that will do the walking, and then call gmp_sample_review(). */
 struct gmp_pstate_decision gmp_sample_decide(struct gmp_ladder *l)
@@ -232,12 +291,12 @@ static void on_nudge(struct irq_work *work)
 }
 
 /* The caller may be in the middle of the root scheduler, so even the G is left to an irq_work. */
-void gmp_pstate_nudge(int cpu)
+void gmp_pstate_nudge(int cpu, unsigned int backlog)
 {
 	struct gmp_ladder *l = gmp_ladder_get(cpu);
 
 	if (l && heeds_backlog(l)) {
-		WRITE_ONCE(l->nudged, true);
+		WRITE_ONCE(l->nudged, backlog);
 		if (READ_ONCE(l->decision.want))
 			irq_work_queue(&l->nudge);
 	}

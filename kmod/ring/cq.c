@@ -90,7 +90,7 @@ static bool cq_reached_or_ask(struct gmp_cq *cq, u32 target)
 static bool cq_spin(struct gmp_ring *ring, u32 target, s64 timeout)
 {
 	const struct gmp_sched *s = &ring->ks.sched;
-	u64 start = local_clock(), limit = min_t(u64, timeout, GMP_SPIN_NS);
+	u64 start = local_clock(), limit = min_t(u64, timeout, READ_ONCE(s->shared->spin_ns));
 
 	while (!reached(READ_ONCE(ring->indices->cq_tail), target)) {
 		if (READ_ONCE(s->shared->nr_wakeable) >= READ_ONCE(s->nr_live) ||

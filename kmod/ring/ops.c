@@ -143,7 +143,7 @@ int gmp_op_prepare(struct gmp_ring_g *g, const struct gmp_sqe *sqe)
 
 	g->op = GMP_OP_NOP;
 	if (sqe->op >= GMP_NR_OPS || sqe->flags & ~GMP_SQE_LINK || sqe->pad ||
-	    sqe->reserved[0] | sqe->reserved[1])
+	    sqe->priority >= GMP_NR_PRIORITIES || sqe->reserved[0] | sqe->reserved[1])
 		return -EINVAL;
 	g->op = array_index_nospec(sqe->op, GMP_NR_OPS);
 	def = &gmp_ops[g->op];

@@ -62,7 +62,7 @@ static inline void put_global(int first, int count)
 
 	for (int id = first; id < first + count; id++)
 		gmp_list_append(&batch, &gs[id].link);
-	gmp_work_put_global(&work, &batch);
+	gmp_work_put_global(&work, &batch, GMP_PRIORITY_NORMAL);
 }
 
 #endif

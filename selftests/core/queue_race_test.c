@@ -76,9 +76,8 @@ static bool consume(struct m *m)
 {
 	struct gmp_link *g;
 
-	if (!t_rand_below(&m->rand, 32))
-		gmp_work_end_slice(&work, m->ps);
-	g = gmp_work_get(&work, m->ps) ?: gmp_work_steal(&work, m->ps);
+	g = !t_rand_below(&m->rand, 32) ? gmp_work_end_slice(&work, m->ps) : NULL;
+	g = g ?: gmp_work_get(&work, m->ps) ?: gmp_work_steal(&work, m->ps);
 	if (g) {
 		gmp_add32(&gs[id_of(g)].taken, 1);
 		gmp_add32(&nr_taken, 1);

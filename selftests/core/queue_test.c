@@ -135,8 +135,9 @@ TEST(run_queues_behave_as_arrays)
 	EXPECT_LT(p->runq.tail, STEPS);
 }
 
-#define get(ps)	  id_of(gmp_work_get(&work, ps))
-#define steal(ps) id_of(gmp_work_steal(&work, ps))
+#define get(ps)	      id_of(gmp_work_get(&work, ps))
+#define end_slice(ps) id_of(gmp_work_end_slice(&work, ps))
+#define steal(ps)     id_of(gmp_work_steal(&work, ps))
 
 static void put(struct gmp_p_shared *ps, int first, int count, bool nested)
 {
@@ -166,8 +167,8 @@ TEST(a_full_queue_spills_its_older_half)
 	put(p, 256, 1, false);
 	EXPECT_EQ(128, work.shared->global_len);
 	for (int id = 0; id <= 256; id++)
-		ASSERT_EQ(id,
-			  id_of(id < 128 ? gmp_work_get_global(&work) : gmp_runq_get(&p->runq)));
+		ASSERT_EQ(id, id_of(id < 128 ? gmp_work_get_global(&work, GMP_PRIORITY_NORMAL) :
+					       gmp_runq_get(&p->runq)));
 	EXPECT_FALSE(gmp_work_waits(work.shared, 1));
 }
 
@@ -213,8 +214,7 @@ TEST(each_slice_gives_the_oldest_a_turn)
 		for (int id = 1; id <= 4; id++) {
 			gmp_work_put_next(&work, p, entry_of(0, nested));
 			ASSERT_EQ(0, get(p));
-			gmp_work_end_slice(&work, p);
-			ASSERT_EQ(id, get(p));
+			ASSERT_EQ(id, end_slice(p));
 		}
 		ASSERT_EQ(NONE, get(p));
 	}
@@ -226,8 +226,7 @@ TEST(the_end_of_a_slice_keeps_the_g_in_runnext)
 
 	put(p, 1, 1, false);
 	gmp_work_put_next(&work, p, entry_of(0, false));
-	gmp_work_end_slice(&work, p);
-	EXPECT_EQ(1, get(p));
+	EXPECT_EQ(1, end_slice(p));
 	EXPECT_EQ(0, get(p));
 	EXPECT_EQ(NONE, get(p));
 }
@@ -250,6 +249,70 @@ TEST(thieves_take_half_and_runnext_last)
 	EXPECT_EQ(9, steal(p));
 	EXPECT_EQ(NONE, steal(p));
 	EXPECT_EQ(3, p->steals);
+}
+
+static void put_with(enum gmp_priority priority, int id)
+{
+	struct gmp_list one = {};
+
+	gmp_list_push(&one, &gs[id].link);
+	gmp_work_put_global(&work, &one, priority);
+}
+
+TEST(high_comes_first_and_low_after_other_ps_work)
+{
+	struct gmp_p_shared *p = work_init(2);
+
+	put_with(GMP_PRIORITY_LOW, 4);
+	put(&p[1], 3, 1, false);
+	put(p, 2, 1, false);
+	gmp_work_put_next(&work, p, entry_of(1, false));
+	put_with(GMP_PRIORITY_HIGH, 0);
+	for (int id = 0; id <= 4; id++) {
+		EXPECT_TRUE(gmp_work_waits(work.shared, 2));
+		EXPECT_EQ(id < 4, gmp_better_work_waits(work.shared, 2));
+		EXPECT_EQ(id, get(p));
+	}
+	EXPECT_FALSE(gmp_work_waits(work.shared, 2));
+}
+
+TEST(slices_age_the_lower_priorities)
+{
+	struct gmp_p_shared *p = work_init(1);
+
+	put_with(GMP_PRIORITY_HIGH, 0);
+	put(p, 1, 10, false);
+	put_with(GMP_PRIORITY_LOW, 100);
+	for (int slice = 1; slice < GMP_LOW_TURN; slice++)
+		EXPECT_EQ(slice, end_slice(p));
+	EXPECT_EQ(100, end_slice(p));
+	EXPECT_EQ(0, get(p));
+}
+
+/* P0 shares a core with P5, a cluster with P4, and so on; with P1, nothing. */
+TEST(thieves_try_the_nearest_first)
+{
+	struct gmp_p_shared *p = work_init(6);
+
+	for (int i = 1; i < 6; i++) {
+		for (int level = 0; level < 5 - i; level++)
+			p[i].place[level] = i;
+		put(&p[i], i, 1, false);
+	}
+	for (int i = 5; i >= 1; i--)
+		EXPECT_EQ(i, steal(p));
+	EXPECT_EQ(NONE, steal(p));
+}
+
+TEST(a_busy_p_adopts_the_queue_of_a_descheduled_one)
+{
+	struct gmp_p_shared *p = work_init(2);
+
+	put(&p[1], 0, 2, false);
+	EXPECT_EQ(NONE, end_slice(p));
+	p[1].away = 1;
+	EXPECT_EQ(0, end_slice(p));
+	EXPECT_EQ(1, get(p));
 }
 
 TEST(the_last_spinner_wakes_in_the_producers_place)

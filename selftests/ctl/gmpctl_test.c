@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* gmpctl's commands, but for trace and goroutines. */
+/* gmpctl's commands, but for trace, goroutines, policy and replay. */
 #include <kselftest_harness.h>
 
 #include "ctltest.h"
@@ -94,7 +94,7 @@ TEST(names_stay_text_and_promtool_accepts_the_metrics)
 	unlink("metrics");
 }
 
-TEST(procs_and_policy_change_a_running_program)
+TEST(procs_changes_a_running_program)
 {
 	pid_t pid = subject_start("stuck", AS_USER);
 
@@ -106,12 +106,6 @@ TEST(procs_and_policy_change_a_running_program)
 	EXPECT_SH(1, "gmpctl procs --pid %d 1000", pid);
 	EXPECT_SH(0, "gmpctl procs ' Default' -p %d", pid);
 	EXPECT_EQ(SUBJECT_PS, t_stat_of(pid, "go", "procs"));
-
-	EXPECT_SH(0, "gmpctl policy -p %d --slice '0.75 MS' --floor=Off -l 80 -z none", pid);
-	EXPECT_SAID("PSTATE floor=0 thermal_zone=\"\" thermal_limit=80\n");
-	EXPECT_SAID("slice_ns=750000\n");
-	EXPECT_EQ(80, t_read_num("/sys/module/gmpsched/parameters/thermal_limit"));
-	EXPECT_SH(0, "gmpctl policy --floor on -l 95 -z x86_pkg_temp");
 }
 
 TEST(pstate_requests_outlive_the_command_and_are_events)

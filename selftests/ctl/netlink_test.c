@@ -187,32 +187,33 @@ TEST(a_bad_request_is_refused_and_changes_nothing)
 	EXPECT_EQ(-ESRCH, ask(sock, SET_SCHED, U64(SCHED, id + 1), U32(PROCS, 1)));
 	EXPECT_EQ(-EINVAL, ask(sock, SET_SCHED, U32(SCHED, id), U32(PROCS, 1)));
 	EXPECT_EQ(-EINVAL, ask(sock, SET_SCHED, U64(SCHED, id), U32(PROCS, 1), U32(CPU, 0)));
-	EXPECT_EQ(-ERANGE, ask(sock, SET_SCHED, U64(SCHED, id), U32(PROCS, 1),
-			       U64(SLICE_NS, GMP_MIN_SLICE_NS - 1)));
-	EXPECT_EQ(-ERANGE, ask(sock, SET_SCHED, U64(SCHED, id), U32(PROCS, GMP_MAX_PROCS + 1),
-			       U64(SLICE_NS, GMP_MAX_SLICE_NS)));
-	EXPECT_EQ(-EOPNOTSUPP, ask(sock, SET_SCHED, U64(SCHED, 0), U32(PROCS, 1),
-				   U64(SLICE_NS, GMP_MAX_SLICE_NS)));
+	EXPECT_EQ(-ERANGE, ask(sock, SET_SCHED, U64(SCHED, id), U32(PROCS, GMP_MAX_PROCS + 1)));
+	EXPECT_EQ(-EINVAL, ask(sock, SET_POLICY, U64(SCHED, id)));
+	/* Nests of one attribute, whose length is in the low half of the first word. */
+	EXPECT_EQ(-ERANGE, ask(sock, SET_POLICY, { GMP_A_KNOBS | NLA_F_NESTED, 8, 1 << 16 | 8 }));
+	EXPECT_EQ(-EINVAL, ask(sock, SET_POLICY, { GMP_A_KNOBS | NLA_F_NESTED, 8, 99 << 16 | 8 }));
+	EXPECT_EQ(-EINVAL, ask(sock, SET_POLICY, { GMP_A_KNOBS | NLA_F_NESTED, 8, 1 << 16 | 6 }));
 	EXPECT_EQ(-EINVAL, ask(sock, GET_P, U32(PID, 1)));
 	EXPECT_EQ(-EINVAL, ask(sock, WATCH, U32(PID, 1)));
-	EXPECT_EQ(-ERANGE, ask(sock, SET_POLICY, U32(FLOOR, 0), U32(THERMAL_LIMIT, 95000)));
+	EXPECT_EQ(-ERANGE, ask(sock, SET_HOOKS, U32(FLOOR, 2)));
 	EXPECT_EQ(-ERANGE, ask(sock, SET_PSTATE, U32(CPU, 0), U32(REQUEST, GMP_NL_PIN + 1)));
 	EXPECT_EQ(-ENODEV, ask(sock, SET_PSTATE, U32(CPU, -1), U32(REQUEST, GMP_NL_RELEASE)));
 	EXPECT_EQ(-EOPNOTSUPP, ask(sock, CREATED));
 
-	ASSERT_EQ(0, ask(sock, GET_POLICY));
+	ASSERT_EQ(0, ask(sock, GET_HOOKS));
 	EXPECT_EQ(1, got[0].attr[GMP_A_FLOOR]);
 	ASSERT_EQ(0, ask(sock, GET_SCHED));
 	ASSERT_EQ(2, nr_got);
 	EXPECT_EQ(t_nr_cpus(), got[0].attr[GMP_A_PROCS]);
 	EXPECT_EQ(3, got[1].attr[GMP_A_PROCS]);
-	EXPECT_EQ(2 * T_MSEC, got[1].attr[GMP_A_SLICE_NS]);
+	EXPECT_EQ(got[0].attr[GMP_A_SNAPSHOT], got[1].attr[GMP_A_SNAPSHOT]);
 }
 
 static void expect_no_changes(struct __test_metadata *_metadata, struct nl_sock *sock)
 {
 	EXPECT_EQ(-EPERM, ask(sock, SET_SCHED, U64(SCHED, 0), U32(PROCS, 1)));
-	EXPECT_EQ(-EPERM, ask(sock, SET_POLICY, U32(FLOOR, 0)));
+	EXPECT_EQ(-EPERM, ask(sock, SET_POLICY));
+	EXPECT_EQ(-EPERM, ask(sock, SET_HOOKS, U32(FLOOR, 0)));
 	EXPECT_EQ(-EPERM, ask(sock, SET_PSTATE, U32(CPU, 0), U32(REQUEST, GMP_NL_RELEASE)));
 }
 
@@ -254,6 +255,7 @@ TEST(a_user_sees_only_their_own_even_as_root_of_a_namespace)
 			ASSERT_EQ(0, send_attrs(sock, cmd, (struct attr[2]){ U64(SCHED, hidden) }));
 			EXPECT_EQ(0, nr_got);
 		}
+		EXPECT_EQ(-ESRCH, ask(sock, GET_POLICY, U64(SCHED, hidden)));
 		expect_no_changes(_metadata, sock);
 		if (!contained)
 			ASSERT_EQ(0, unshare(CLONE_NEWUSER | CLONE_NEWNET));

@@ -10,14 +10,14 @@
 
 FIXTURE(decide)
 {
-	struct gmp_pstate_policy policy;
+	struct gmp_policy policy;
 	struct gmp_pstate_sample sample;
 	struct gmp_pstate_decision d;
 };
 
 FIXTURE_SETUP(decide)
 {
-	self->policy = GMP_PSTATE_DEFAULT_POLICY;
+	self->policy = (struct gmp_policy)GMP_DEFAULT_POLICY;
 	self->sample = (struct gmp_pstate_sample){
 		.hook = GMP_PSTATE_GOVERNOR,
 		.rung = LAST,
@@ -37,7 +37,11 @@ static unsigned int run(FIXTURE_DATA(decide) * self, unsigned int ticks, unsigne
 {
 	self->sample.util = util;
 	while (ticks--) {
-		self->d = gmp_pstate_decide(&self->policy, rig_khz, RUNGS, &self->sample, self->d);
+		struct gmp_pstate_record r = { self->policy, self->sample, self->d,
+					       .nr_rungs = RUNGS };
+
+		memcpy(r.khz, rig_khz, RUNGS * sizeof(*r.khz));
+		self->d = gmp_pstate_decide(&r);
 		self->sample.rung = self->d.target;
 	}
 	return self->d.target;
@@ -97,12 +101,12 @@ TEST_F(decide, a_floor_heeds_backlog_alone_with_hysteresis)
 TEST_F(decide, heat_moves_a_rung_a_period_with_hysteresis)
 {
 	ASSERT_EQ(0, run(self, 3, 100));
-	self->sample.temp = self->policy.temp_high;
+	self->sample.temp = self->policy.temp_high * 1000;
 	EXPECT_EQ(0, run(self, 10, 100)); /* an old reading */
 	self->sample.temp_elapsed_us = self->policy.heat_us;
 	EXPECT_EQ(3, run(self, 3, 100));
 	EXPECT_EQ(GMP_PSTATE_HEAT, self->d.reason);
-	self->sample.temp = self->policy.temp_low;
+	self->sample.temp = self->policy.temp_low * 1000;
 	EXPECT_EQ(3, run(self, 10, 100));
 	self->sample.temp--;
 	EXPECT_EQ(2, run(self, 1, 100));

@@ -106,6 +106,7 @@ TEST(bad_entries_complete_with_their_errno_and_the_rest_run)
 	CASE(-EINVAL, nop)->op = 255;
 	CASE(-EINVAL, nop)->flags = 2;
 	CASE(-EINVAL, nop)->pad = 1;
+	CASE(-EINVAL, nop)->priority = GMP_NR_PRIORITIES;
 	CASE(-EINVAL, nop)->arg = 1;
 	CASE(-EINVAL, nop)->fd = 1;
 	CASE(-EINVAL, nop)->fd_out = 1;

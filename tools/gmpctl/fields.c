@@ -15,7 +15,7 @@ const struct field fields[GMP_NR_ATTRS] = {
 	[GMP_A_COMM] = { "comm", FIELD_STRING, NULL, NULL },
 	[GMP_A_AGE_NS] = { "age_ns", FIELD_U64, "age_seconds", "Time since it was made." },
 	[GMP_A_PROCS] = { "procs", FIELD_U32, "procs", "Ps in use." },
-	[GMP_A_MAX_PROCS] = { "maxprocs", FIELD_U32, "max_procs", "Ps that it was made with." },
+	[GMP_A_MAX_PROCS] = { "maxprocs", FIELD_U32, "max_procs", "Ps that it has room for." },
 	[GMP_A_IDLE_PROCS] = { "idleprocs", FIELD_U32, "idle_procs", "Ps with no M." },
 	[GMP_A_THREADS] = { "threads", FIELD_U32, "threads", "Ms." },
 	[GMP_A_MAX_THREADS] = { "maxthreads", FIELD_U32, "max_threads", "The cap on Ms." },
@@ -29,7 +29,7 @@ const struct field fields[GMP_NR_ATTRS] = {
 			    "State changes that no graph allows." },
 	[GMP_A_CAPPED] = { "capped", FIELD_U64, "capped_total",
 			   "Times that work had a P and no M could be made." },
-	[GMP_A_SLICE_NS] = { "slice_ns", FIELD_U64, "slice_seconds", "A goroutine's time slice." },
+	[GMP_A_SNAPSHOT] = { "snapshot", FIELD_U64, "policy_snapshot", "Its policy's number." },
 	[GMP_A_LATENCY] = { "latency", FIELD_HISTOGRAM, "latency_seconds",
 			    "Wait from runnable to running, for one G in 61." },
 	[GMP_A_LATENCY_SUM_NS] = { "latency_sum_ns", FIELD_U64, NULL, NULL },
@@ -65,7 +65,10 @@ const struct field fields[GMP_NR_ATTRS] = {
 
 	[GMP_A_FLOOR] = { "floor", FIELD_U32, NULL, NULL },
 	[GMP_A_THERMAL_ZONE] = { "thermal_zone", FIELD_STRING, NULL, NULL },
-	[GMP_A_THERMAL_LIMIT] = { "thermal_limit", FIELD_U32, NULL, NULL },
+
+	[GMP_A_POLICY] = { "policy", FIELD_POLICY, NULL, NULL },
+	[GMP_A_PROCS_RECORD] = { "inputs", FIELD_PROCS_RECORD, NULL, NULL },
+	[GMP_A_PSTATE_RECORD] = { "inputs", FIELD_PSTATE_RECORD, NULL, NULL },
 };
 
 /* A program can put anything in its counters, and JSON's integers are signed. */
@@ -121,6 +124,9 @@ json_t *field_value(const struct field *field, const void *data, size_t len)
 	/* Attributes need not be aligned, and a structure may have grown. */
 	union {
 		struct gmp_pstate_info ladder;
+		struct gmp_policy policy;
+		struct gmp_procs_record procs;
+		struct gmp_pstate_record pstate;
 		uint64_t buckets[GMP_LATENCY_BUCKETS];
 		uint64_t u64;
 		uint32_t u32;
@@ -136,6 +142,12 @@ json_t *field_value(const struct field *field, const void *data, size_t len)
 		return histogram_value(copy.buckets);
 	case FIELD_LADDER:
 		return ladder_value(&copy.ladder);
+	case FIELD_POLICY:
+		return policy_json(&copy.policy);
+	case FIELD_PROCS_RECORD:
+		return procs_record_json(&copy.procs);
+	case FIELD_PSTATE_RECORD:
+		return pstate_record_json(&copy.pstate);
 	default:
 		return text_json(data, len);
 	}

@@ -23,13 +23,14 @@ _gmpctl()
 		policy:--thermal-zone | policy:-z)
 			words="none $(cat /sys/class/thermal/thermal_zone*/type 2>/dev/null)"
 			;;
+		policy:*) words=$("$gmpctl" policy 2>/dev/null | sed -n 's/^  \(.*=\).*/\1/p') ;;
 		pstate:step | pstate:walk | pstate:pin)
 			words=$("$gmpctl" pstate 2>/dev/null | sed -n 's/^  . \(P[0-9]*\) .*/\1/p')
 			;;
 		pstate:--cpu | pstate:-c) words=$(seq 0 $(($(nproc --all) - 1))) ;;
 		pstate:*) words='step walk pin release' ;;
 		procs:*) words=default ;;
-		trace:*) compopt -o default ;;
+		trace:* | replay:*) compopt -o default ;;
 		esac
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

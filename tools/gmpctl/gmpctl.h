@@ -20,6 +20,7 @@
 
 #include <gmpuser.h>
 
+#include <gmpsched/decide.h>
 #include <gmpsched/netlink.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -52,8 +53,8 @@ struct command {
 };
 
 extern const struct command stat_command, top_command, procs_command, pstate_command,
-	policy_command, events_command, metrics_command, trace_command, goroutines_command,
-	doctor_command;
+	policy_command, replay_command, events_command, metrics_command, trace_command,
+	goroutines_command, doctor_command;
 
 /* Which schedulers a command is about: all, unless one of these was given. */
 struct selection {
@@ -81,6 +82,9 @@ enum field_type {
 	FIELD_STRING,
 	FIELD_HISTOGRAM,
 	FIELD_LADDER,
+	FIELD_POLICY,
+	FIELD_PROCS_RECORD,
+	FIELD_PSTATE_RECORD,
 };
 
 struct field {
@@ -111,6 +115,22 @@ static inline const char *str(const json_t *object, const char *key)
 #define for_each_item(item, array) \
 	for (size_t item##_at = 0; ((item) = json_array_get(array, item##_at)); item##_at++)
 
+/* decisions.c: policies and records, to JSON and back */
+
+json_t *policy_json(const struct gmp_policy *policy);
+json_t *procs_record_json(const struct gmp_procs_record *record);
+json_t *pstate_record_json(const struct gmp_pstate_record *record);
+const char *procs_record_parse(const json_t *event, struct gmp_procs_record *record);
+const char *pstate_record_parse(const json_t *event, struct gmp_pstate_record *record);
+
+/* KNOB=VALUE operands. */
+struct knobs {
+	bool set[GMP_NR_KNOBS], unset[GMP_NR_KNOBS];
+	uint32_t value[GMP_NR_KNOBS];
+};
+
+struct knobs parse_knobs(int argc, char **argv);
+
 /* netlink.c */
 
 struct nl_msg;
@@ -120,7 +140,9 @@ int module_connect(void);
 struct nl_msg *request_new(enum gmp_cmd cmd);
 void request_put_number(struct nl_msg *request, enum gmp_nl_attr attr, uint64_t value);
 void request_put_string(struct nl_msg *request, enum gmp_nl_attr attr, const char *value);
+void request_put_knobs(struct nl_msg *request, const struct knobs *knobs);
 void request_send(struct nl_msg *request, const char *what);
+json_t *request_read(struct nl_msg *request);
 json_t *read_objects(enum gmp_cmd cmd);
 
 struct nl_sock *watch_open(void);

@@ -6,8 +6,9 @@
 #include "gmpctl.h"
 
 static const struct command *const commands[] = {
-	&stat_command,	  &top_command,	  &goroutines_command, &trace_command,	&events_command,
-	&metrics_command, &procs_command, &pstate_command,     &policy_command, &doctor_command,
+	&stat_command,	 &top_command,	   &goroutines_command, &trace_command,
+	&events_command, &metrics_command, &procs_command,	&pstate_command,
+	&policy_command, &replay_command,  &doctor_command,
 };
 
 static void print_help(FILE *out)

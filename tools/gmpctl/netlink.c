@@ -184,6 +184,17 @@ void request_put_string(struct nl_msg *request, enum gmp_nl_attr attr, const cha
 	nla_put_string(request, attr, value);
 }
 
+void request_put_knobs(struct nl_msg *request, const struct knobs *knobs)
+{
+	struct nlattr *nest = nla_nest_start(request, GMP_A_KNOBS | NLA_F_NESTED);
+
+	for (int i = 0; i < GMP_NR_KNOBS; i++)
+		if (knobs->set[i] || knobs->unset[i])
+			nla_put(request, i + 1, knobs->set[i] ? sizeof(uint32_t) : 0,
+				&knobs->value[i]);
+	nla_nest_end(request, nest);
+}
+
 /* @what finishes the phrase "cannot ...". */
 void request_send(struct nl_msg *request, const char *what)
 {
@@ -194,14 +205,18 @@ void request_send(struct nl_msg *request, const char *what)
 }
 
 /* An array of what a GET command gives; empty if the module was built without it. */
-json_t *read_objects(enum gmp_cmd cmd)
+json_t *request_read(struct nl_msg *request)
 {
-	struct nl_msg *request = request_new(cmd);
 	struct reply reply = exchange(requests, request);
 
 	if (reply.error != EOPNOTSUPP)
 		check(&reply, "read from the module");
 	return reply.objects;
+}
+
+json_t *read_objects(enum gmp_cmd cmd)
+{
+	return request_read(request_new(cmd));
 }
 
 struct nl_sock *watch_open(void)

@@ -1,113 +1,102 @@
 // SPDX-License-Identifier: MIT
-/* gmpctl policy: the P-state settings, and each goroutine scheduler's time slice. */
+/* gmpctl policy: the knobs of the machine or of a scheduler, and the P-state hooks. */
 #include <linux/thermal.h>
-
-#include <gmpsched/go.h>
-#include <gmpsched/pstate.h>
 
 #include "gmpctl.h"
 
 static struct selection selection;
-static const char *floor_given, *zone_given, *limit_given, *slice_given, *as_json;
+static const char *floor_given, *zone_given, *as_json;
 
 /* NULL if nothing is to change. */
-static struct nl_msg *pstate_request(void)
+static struct nl_msg *hooks_request(void)
 {
 	static const char *const switches[] = { "off", "on", "0", "1", "no", "yes", NULL };
 	int floor = floor_given ? parse_choice("--floor", floor_given, switches) % 2 : 0;
-	long long limit = 0;
 	struct nl_msg *request;
 
-	if (limit_given)
-		limit = parse_number("--thermal-limit", limit_given, GMP_THERMAL_LIMIT_MIN,
-				     GMP_THERMAL_LIMIT_MAX);
 	if (zone_given && strlen(zone_given) >= THERMAL_NAME_LENGTH)
 		usage_error(
 			"--thermal-zone takes a name from /sys/class/thermal/*/type, or 'none'");
-	if (!floor_given && !zone_given && !limit_given)
+	if (!floor_given && !zone_given)
 		return NULL;
-	request = request_new(GMP_CMD_SET_POLICY);
+	request = request_new(GMP_CMD_SET_HOOKS);
 	if (floor_given)
 		request_put_number(request, GMP_A_FLOOR, floor);
 	if (zone_given)
 		request_put_string(request, GMP_A_THERMAL_ZONE,
 				   is_word(zone_given, "none") ? "" : zone_given);
-	if (limit_given)
-		request_put_number(request, GMP_A_THERMAL_LIMIT, limit);
 	return request;
 }
 
-/* The selected schedulers that have a slice. */
-static json_t *read_slices(void)
+/* @subject is a scheduler, or an empty object for the machine. */
+static struct nl_msg *request_about(enum gmp_cmd cmd, const json_t *subject)
 {
-	json_t *scheds = read_scheds(&selection, 0), *slices = json_array(), *s;
+	struct nl_msg *request = request_new(cmd);
 
-	for_each_item(s, scheds)
-		if (num(s, "slice_ns"))
-			json_array_append_new(slices,
-					      json_pack("{sI sI ss sI}", "id", num(s, "id"), "pid",
-							num(s, "pid"), "comm", str(s, "comm"),
-							"slice_ns", num(s, "slice_ns")));
-	json_decref(scheds);
-	return slices;
+	if (json_object_size(subject))
+		request_put_number(request, GMP_A_SCHED, num(subject, "id"));
+	return request;
 }
 
-static void set_slices(int64_t ns)
+static json_t *read_policy(const json_t *subject)
 {
-	json_t *slices = read_slices(), *sched;
+	json_t *policy = json_object();
 
-	if (!json_array_size(slices))
-		errx(EXIT_FAILURE, "only a scheduler of goroutines has a time slice");
-	for_each_item(sched, slices) {
-		struct nl_msg *request = request_new(GMP_CMD_SET_SCHED);
+	json_object_set(policy, "id", json_object_get(subject, "id"));
+	json_object_set(policy, "pid", json_object_get(subject, "pid"));
+	json_object_update(policy,
+			   json_array_get(request_read(request_about(GMP_CMD_GET_POLICY, subject)),
+					  0));
+	if (!json_object_size(subject))
+		json_object_update(policy, json_array_get(read_objects(GMP_CMD_GET_HOOKS), 0));
+	return policy;
+}
 
-		request_put_number(request, GMP_A_SCHED, num(sched, "id"));
-		request_put_number(request, GMP_A_SLICE_NS, ns);
-		request_send(request, "change the time slice");
-	}
-	json_decref(slices);
+static void print_policy(const json_t *policy)
+{
+	const json_t *knobs = json_object_get(policy, "policy");
+	bool of_sched = json_object_get(policy, "id");
+
+	print_fields(of_sched ? "SCHED" : "MACHINE", policy);
+	for (int i = 0; i < (of_sched ? GMP_NR_SCHED_KNOBS : GMP_NR_KNOBS); i++)
+		printf("  %s=%lld\n", gmp_knobs[i].name, num(knobs, gmp_knobs[i].name));
 }
 
 static int run(int argc, char **argv)
 {
-	json_t *pstate, *slices, *sched;
-	struct nl_msg *request;
-	int64_t slice = 0;
+	struct knobs knobs = parse_knobs(argc, argv);
+	struct nl_msg *hooks = hooks_request();
+	json_t *policies = json_array(), *item;
+	json_t *subjects = selection.pid || selection.sched ? read_scheds(&selection, 0) :
+							      json_pack("[{}]");
 
-	if (slice_given)
-		slice = parse_time("--slice", slice_given, MSEC, GMP_MIN_SLICE_NS,
-				   GMP_MAX_SLICE_NS);
-	if (slice && !selection.pid && !selection.sched)
-		usage_error("say whose slice to change, with --pid or --sched");
-	request = pstate_request();
-	if (slice)
-		set_slices(slice);
-	slices = read_slices();
-	if (request)
-		request_send(request, "change the P-state policy");
+	for_each_item(item, argc ? subjects : NULL) {
+		struct nl_msg *request = request_about(GMP_CMD_SET_POLICY, item);
 
-	pstate = json_array_get(read_objects(GMP_CMD_GET_POLICY), 0);
-	if (as_json) {
-		print_json(json_pack("{so? so}", "pstate", pstate, "schedulers", slices),
-			   JSON_INDENT(2));
-		return EXIT_SUCCESS;
+		request_put_knobs(request, &knobs);
+		request_send(request, "change the policy");
 	}
-	if (pstate)
-		print_fields("PSTATE", pstate);
-	for_each_item(sched, slices)
-		print_fields("SCHED", sched);
+	if (hooks)
+		request_send(hooks, "change the P-state hooks");
+
+	for_each_item(item, subjects)
+		json_array_append_new(policies, read_policy(item));
+	if (as_json)
+		print_json(policies, JSON_INDENT(2));
+	for_each_item(item, as_json ? NULL : policies)
+		print_policy(item);
 	return EXIT_SUCCESS;
 }
 
 const struct command policy_command = {
 	.name = "policy",
-	.summary = "show or set the P-state policy and time slices",
-	.details = "Changes need root.\n",
+	.operands = "[KNOB=VALUE | KNOB=default]...",
+	.summary = "show or set the policy of the machine, or of a scheduler",
+	.details = "Changes need root. The knobs of one command take effect together, or not at all.\n"
+		   "A scheduler follows the machine in each knob that it has not been given.\n",
 	.flags = {
 		{ "floor", 'f', "on|off", "raise the minimum clock on a backlog", &floor_given },
 		{ "thermal-zone", 'z', "NAME", "what caps P-states, or 'none'", &zone_given },
-		{ "thermal-limit", 'l', "CELSIUS", "from which they step down", &limit_given },
-		{ "slice", 't', "MS", "how long a goroutine runs while others wait", &slice_given },
 		SELECTION_FLAGS(selection),
 		{ "json", 'j', NULL, "as JSON", &as_json },
 	},

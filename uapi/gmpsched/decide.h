@@ -13,33 +13,8 @@
 #ifndef GMPSCHED_DECIDE_H
 #define GMPSCHED_DECIDE_H
 
+#include <gmpsched/policy.h>
 #include <gmpsched/pstate.h>
-#include <gmpsched/shared.h>
-
-struct gmp_pstate_policy {
-	__u32 backlog_high; /* this many waiting Gs ask for P0... */
-	__u32 backlog_low;  /* ...and this many keep it */
-	__u32 util_high;    /* percent; between the two the rung stays */
-	__u32 util_low;
-	__u32 sprint_us; /* this long at util_high asks for P0 */
-	__u32 window_us;
-	__s32 temp_high; /* millidegrees; between the two the cap stays */
-	__s32 temp_low;
-	__u32 heat_us; /* the cap moves one rung in this time */
-};
-
-#define GMP_PSTATE_DEFAULT_POLICY               \
-	((struct gmp_pstate_policy){            \
-		.backlog_high = GMP_BACKLOG,    \
-		.backlog_low = GMP_BACKLOG / 4, \
-		.util_high = 85,                \
-		.util_low = 60,                 \
-		.sprint_us = 11000,             \
-		.window_us = 30000,             \
-		.temp_high = 95000,             \
-		.temp_low = 90000,              \
-		.heat_us = 100000,              \
-	})
 
 /* Longer times are reported as this, so that sums of them fit. */
 #define GMP_PSTATE_MAX_US 10000000
@@ -84,9 +59,8 @@ static inline void gmp_decide_want(struct gmp_pstate_decision *d, __u32 rung, __
 	d->busy_us = 0;
 }
 
-static inline void gmp_decide_load(const struct gmp_pstate_policy *policy, const __u32 *khz,
-				   __u32 last, const struct gmp_pstate_sample *s,
-				   struct gmp_pstate_decision *d)
+static inline void gmp_decide_load(const struct gmp_policy *policy, const __u32 *khz, __u32 last,
+				   const struct gmp_pstate_sample *s, struct gmp_pstate_decision *d)
 {
 	/* Under a floor, utilisation is the other governor's business. */
 	__u32 util = s->hook == GMP_PSTATE_GOVERNOR ? s->util : 0;
@@ -122,19 +96,19 @@ static inline void gmp_decide_load(const struct gmp_pstate_policy *policy, const
 	gmp_decide_want(d, rung, rung == last ? GMP_PSTATE_REST : GMP_PSTATE_LOAD);
 }
 
-static inline void gmp_decide_heat(const struct gmp_pstate_policy *policy, __u32 last,
+static inline void gmp_decide_heat(const struct gmp_policy *policy, __u32 last,
 				   const struct gmp_pstate_sample *s, struct gmp_pstate_decision *d)
 {
 	__u32 periods = s->temp_elapsed_us / policy->heat_us;
 
 	if (!periods)
 		return;
-	if (s->temp >= policy->temp_high) {
+	if (s->temp >= (__s32)policy->temp_high * 1000) {
 		if (d->heat_cap < s->rung)
 			d->heat_cap = s->rung;
 		if (d->heat_cap < last)
 			d->heat_cap++;
-	} else if (s->temp < policy->temp_low) {
+	} else if (s->temp < (__s32)policy->temp_low * 1000) {
 		d->heat_cap -= periods < d->heat_cap ? periods : d->heat_cap;
 	}
 }
@@ -149,16 +123,25 @@ static inline void gmp_decide_bound(struct gmp_pstate_decision *d, struct gmp_ps
 	d->target = rung;
 }
 
-/* @khz has @nr_rungs entries, the fastest first. @d is the decision before this one. */
-static inline struct gmp_pstate_decision gmp_pstate_decide(const struct gmp_pstate_policy *policy,
-							   const __u32 *khz, __u32 nr_rungs,
-							   const struct gmp_pstate_sample *s,
-							   struct gmp_pstate_decision d)
-{
-	struct gmp_pstate_range cool = { 0, nr_rungs - 1 };
+/* All that a decision is made from. */
+struct gmp_pstate_record {
+	struct gmp_policy policy;
+	struct gmp_pstate_sample sample;
+	struct gmp_pstate_decision before;
+	__u32 settled; /* before.want is a plug-in's or an administrator's, so load is not judged */
+	__u32 nr_rungs;
+	__u32 khz[GMP_PSTATE_MAX_RUNGS]; /* the fastest first */
+};
 
-	gmp_decide_load(policy, khz, nr_rungs - 1, s, &d);
-	gmp_decide_heat(policy, nr_rungs - 1, s, &d);
+static inline struct gmp_pstate_decision gmp_pstate_decide(const struct gmp_pstate_record *r)
+{
+	struct gmp_pstate_range cool = { 0, r->nr_rungs - 1 };
+	const struct gmp_pstate_sample *s = &r->sample;
+	struct gmp_pstate_decision d = r->before;
+
+	if (!r->settled)
+		gmp_decide_load(&r->policy, r->khz, cool.slowest, s, &d);
+	gmp_decide_heat(&r->policy, cool.slowest, s, &d);
 	cool.fastest = d.heat_cap;
 
 	/* Each overrides those before it. */

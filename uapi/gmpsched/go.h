@@ -11,20 +11,17 @@
 #define GMPSCHED_GO_H
 
 #include <gmpsched/abi.h>
-#include <gmpsched/shared.h>
+#include <gmpsched/policy.h>
 #include <gmpsched/trace.h>
 
-#define GMP_MAX_PROCS	 1024
-#define GMP_MAX_THREADS	 100000
-#define GMP_MIN_SLICE_NS 500000
-#define GMP_MAX_SLICE_NS 1000000000
+#define GMP_MAX_THREADS 100000
 
 struct gmp_go_setup {
-	__u32 version;	/* GMP_ABI_VERSION */
-	__u32 flags;	/* 0 */
-	__u32 nr_procs; /* 1 to GMP_MAX_PROCS */
-	__u32 max_ms;	/* 1 to GMP_MAX_THREADS */
-	__aligned_u64 slice_ns;
+	__u32 version;		/* GMP_ABI_VERSION */
+	__u32 flags;		/* 0 */
+	__u32 nr_procs;		/* 1 to GMP_MAX_PROCS */
+	__u32 max_ms;		/* 1 to GMP_MAX_THREADS */
+	__aligned_u64 slice_ns; /* 0 for the machine's */
 	/* An M is sent SIGURG only while this is the handler; else it just loses its P. */
 	__aligned_u64 preempt_handler;
 	__u32 nr_live; /* of the Ps, to begin with; 0 for all */
@@ -46,6 +43,17 @@ struct gmp_go_timer {
 struct gmp_go_watch {
 	__u32 p;
 	__s32 fd; /* an epoll descriptor */
+};
+
+struct gmp_go_stop {
+	__s64 timeout_ns;
+};
+
+struct gmp_go_regs {
+	__s32 tid; /* in */
+	__u32 pad;
+	__u64 sp;
+	__u64 regs[31]; /* the general ones, in no promised order */
 };
 
 #define GMP_GO_SETUP _IOW(GMP_IOC_TYPE, GMP_NR_GO, struct gmp_go_setup)
@@ -84,6 +92,15 @@ struct gmp_go_watch {
 
 /* The argument is how many Ps to keep alive. An administrator may overrule it. */
 #define GMP_GO_RESIZE _IO(GMP_IOC_TYPE, GMP_NR_GO + 12)
+
+/*
+ * Returns when every P has stopped and no M can run a G's code but the caller, which
+ * then has no P. -EBUSY if another thread has; -ETIMEDOUT or -EINTR, having undone it.
+ * The other two are for the thread that stopped the world; else -EPERM.
+ */
+#define GMP_GO_STOP  _IOW(GMP_IOC_TYPE, GMP_NR_GO + 13, struct gmp_go_stop)
+#define GMP_GO_START _IO(GMP_IOC_TYPE, GMP_NR_GO + 14)
+#define GMP_GO_REGS  _IOWR(GMP_IOC_TYPE, GMP_NR_GO + 15, struct gmp_go_regs)
 
 /*
  * A P whose Gs run for less than GMP_BRISK_NS each keeps its runnext to itself: a

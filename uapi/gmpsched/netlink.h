@@ -14,7 +14,7 @@
  *
  *   GET_SCHED [SCHED]	SCHED KIND PID UID [COMM] AGE_NS PROCS MAX_PROCS IDLE_PROCS
  *			THREADS MAX_THREADS IDLE_THREADS READY_THREADS SPINNING
- *			RUNQUEUE REFUSED CAPPED [SLICE_NS] LATENCY LATENCY_SUM_NS
+ *			RUNQUEUE REFUSED CAPPED SNAPSHOT LATENCY LATENCY_SUM_NS
  *   GET_P [SCHED]	SCHED P CPU P_STATUS [M] [RUNG] RUNQ SWITCHES COMPLETED
  *			STEALS HANDOFFS PREEMPTS BUSY_NS IDLE_NS
  *   GET_M [SCHED]	SCHED M TID M_STATE [P], in no order
@@ -22,11 +22,14 @@
  *
  * Requests:
  *
- *   GET_POLICY		replies with FLOOR THERMAL_ZONE THERMAL_LIMIT
- *   SET_POLICY [FLOOR] [THERMAL_ZONE] [THERMAL_LIMIT]
- *   SET_SCHED SCHED [PROCS] [SLICE_NS]
- *			PROCS 0 is the default. -ESRCH; -ERANGE above MAX_PROCS;
- *			-EOPNOTSUPP for the slice of any but a go scheduler.
+ *   GET_POLICY [SCHED]	replies with the POLICY of that scheduler, or of the machine
+ *   SET_POLICY [SCHED] KNOBS
+ *			-ESRCH; -ERANGE for a knob out of its range; -EINVAL for two
+ *			that contradict, or a scheduler's P-state knob.
+ *   GET_HOOKS		replies with FLOOR THERMAL_ZONE
+ *   SET_HOOKS [FLOOR] [THERMAL_ZONE]
+ *   SET_SCHED SCHED PROCS
+ *			PROCS 0 is the default. -ESRCH; -ERANGE above MAX_PROCS.
  *   SET_PSTATE CPU REQUEST [RUNG] [SLOWEST]
  *			As the ioctls of <gmpsched/pstate.h>; a pin is from RUNG to
  *			SLOWEST. All sockets share one request on each ladder,
@@ -34,12 +37,13 @@
  *   WATCH		Sends the socket every event that it may see, until it is
  *			closed. -EMFILE past GMP_MAX_WATCHERS for one user.
  *
- * A kernel without cpufreq has no commands for ladders and policy: -EOPNOTSUPP.
+ * A kernel without cpufreq has no commands for ladders and hooks: -EOPNOTSUPP.
  *
  * Events. A socket that falls behind gets ENOBUFS.
  *
- *   CREATED, CLOSED, RESIZED	SCHED KIND PID UID [COMM] PROCS TIME_NS
- *   STEP			CPUS FROM_RUNG RUNG KHZ REASON [ERROR] TIME_NS
+ *   CREATED, CLOSED	SCHED KIND PID UID [COMM] PROCS TIME_NS
+ *   RESIZED		the same, and REASON PROCS_RECORD
+ *   STEP		CPUS FROM_RUNG RUNG KHZ REASON [ERROR] PSTATE_RECORD TIME_NS
  *
  * Multicast cannot tell one user from another, so the group has only the events
  * that anyone may see, in the initial network namespace. WATCH has the rest.
@@ -62,6 +66,8 @@ enum gmp_cmd {
 	GMP_CMD_GET_LADDER,
 	GMP_CMD_GET_POLICY,
 	GMP_CMD_SET_POLICY,
+	GMP_CMD_GET_HOOKS,
+	GMP_CMD_SET_HOOKS,
 	GMP_CMD_SET_SCHED,
 	GMP_CMD_SET_PSTATE,
 	GMP_CMD_WATCH,
@@ -93,7 +99,7 @@ enum gmp_nl_attr {
 	GMP_A_RUNQUEUE,	      /* u64: the global one */
 	GMP_A_REFUSED,	      /* u64: state changes that no graph allows */
 	GMP_A_CAPPED,	      /* u64: times that no M could be made */
-	GMP_A_SLICE_NS,	      /* u64: GMP_MIN_SLICE_NS to GMP_MAX_SLICE_NS */
+	GMP_A_SNAPSHOT,	      /* u64: the number of its policy */
 	GMP_A_LATENCY,	      /* u64[GMP_LATENCY_BUCKETS]: see <gmpsched/shared.h> */
 	GMP_A_LATENCY_SUM_NS, /* u64 */
 
@@ -120,13 +126,17 @@ enum gmp_nl_attr {
 	GMP_A_SLOWEST,	 /* u32 */
 	GMP_A_FROM_RUNG, /* u32 */
 	GMP_A_KHZ,	 /* u32 */
-	GMP_A_REASON,	 /* string: gmp_pstate_reason_name() */
+	GMP_A_REASON,	 /* string */
 	GMP_A_ERROR,	 /* u32: the driver's errno; the step was not made */
 
-	/* The module parameters pstate_floor, thermal_zone and thermal_limit. */
-	GMP_A_FLOOR,	     /* u32: 0 or 1 */
-	GMP_A_THERMAL_ZONE,  /* string */
-	GMP_A_THERMAL_LIMIT, /* u32 */
+	/* The module parameters pstate_floor and thermal_zone. */
+	GMP_A_FLOOR,	    /* u32: 0 or 1 */
+	GMP_A_THERMAL_ZONE, /* string */
+
+	GMP_A_POLICY, /* struct gmp_policy */
+	GMP_A_KNOBS,  /* nested: the type is a knob's number plus 1; a u32, or empty to unset it */
+	GMP_A_PROCS_RECORD,  /* struct gmp_procs_record */
+	GMP_A_PSTATE_RECORD, /* struct gmp_pstate_record */
 
 	GMP_NR_ATTRS
 };

@@ -25,10 +25,6 @@
 
 #define GMP_PSTATE_NO_TEMP (-274000)
 
-/* Degrees Celsius that an administrator may set as the thermal limit. */
-#define GMP_THERMAL_LIMIT_MIN 30
-#define GMP_THERMAL_LIMIT_MAX 150
-
 /* What a step does. */
 enum gmp_pstate_hook {
 	GMP_PSTATE_FLOOR, /* moves a minimum, above which another governor or the driver chooses */
@@ -43,6 +39,7 @@ enum gmp_pstate_reason {
 	GMP_PSTATE_REQUEST,
 	GMP_PSTATE_HEAT,
 	GMP_PSTATE_LIMIT,
+	GMP_PSTATE_PLUGIN,
 	GMP_PSTATE_NR_REASONS
 };
 
@@ -105,9 +102,8 @@ struct gmp_pstate_request {
 
 static inline const char *gmp_pstate_reason_name(__u32 reason)
 {
-	static const char *const names[] = {
-		"rest", "load", "backlog", "request", "heat", "limit"
-	};
+	static const char *const names[] = { "rest", "load",  "backlog", "request",
+					     "heat", "limit", "plugin" };
 
 	return reason < GMP_PSTATE_NR_REASONS ? names[reason] : "?";
 }

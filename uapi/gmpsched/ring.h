@@ -15,6 +15,7 @@
 #define GMPSCHED_RING_H
 
 #include <gmpsched/abi.h>
+#include <gmpsched/priority.h>
 
 #define GMP_RING_MAX_ENTRIES (1U << 20)
 
@@ -55,9 +56,10 @@ enum gmp_digest {
 
 /* A bad entry is accepted like any other, and completes with its error. */
 struct gmp_sqe {
-	__u8 op;    /* enum gmp_op */
-	__u8 flags; /* GMP_SQE_* */
-	__u16 pad;
+	__u8 op;       /* enum gmp_op */
+	__u8 flags;    /* GMP_SQE_* */
+	__u8 priority; /* enum gmp_priority */
+	__u8 pad;
 	__u32 arg;
 	__s32 fd;
 	__s32 fd_out;

@@ -14,6 +14,7 @@
 #ifndef GMPSCHED_SHARED_H
 #define GMPSCHED_SHARED_H
 
+#include <gmpsched/priority.h>
 #include <gmpsched/runq.h>
 
 #define GMP_CACHE_LINE 64
@@ -31,6 +32,15 @@
 #define GMP_PROBE_EVERY	    61
 #define GMP_LATENCY_BUCKETS 32
 
+/* What CPUs can share, nearest first. */
+enum gmp_level {
+	GMP_LEVEL_CORE,
+	GMP_LEVEL_CLUSTER,
+	GMP_LEVEL_CACHE,
+	GMP_LEVEL_NODE,
+	GMP_NR_LEVELS
+};
+
 struct gmp_p_shared {
 	/* Written by the module. */
 	__u32 events;  /* GMP_EV_* */
@@ -39,15 +49,18 @@ struct gmp_p_shared {
 	__u32 retired; /* it is dead, or will be when its M lets go */
 	__u64 handoffs;
 	__u64 preempts;
-	__u64 busy_ns;	  /* in status running, not counting the present spell */
-	__u64 busy_since; /* CLOCK_MONOTONIC, or 0 if it is not running */
+	__u64 busy_ns;		    /* in status running, not counting the present spell */
+	__u64 busy_since;	    /* CLOCK_MONOTONIC, or 0 if it is not running */
+	__u32 away;		    /* Linux has given its M's CPU to another thread */
+	__u32 crowded;		    /* and has not left the M alone there since */
+	__u16 place[GMP_NR_LEVELS]; /* equal where two Ps' CPUs share that level */
 
 	/* Written by the M that holds the P. */
 	__u64 switches __aligned(GMP_CACHE_LINE); /* Gs started or resumed */
 	__u64 completed;
 	__u64 steals;
-	__u32 turns; /* until the global queue's next turn */
-	__u32 pad;
+	__u32 turns;  /* until the global queue's next turn */
+	__u32 slices; /* that have ended */
 	struct gmp_runq runq;
 	__u64 latency_sum;
 	__u64 latency[GMP_LATENCY_BUCKETS];
@@ -64,6 +77,7 @@ struct gmp_m_shared {
 	__u32 p;	/* one more than the number of the P it holds; 0 for none */
 	__u32 spinning; /* counted in nr_spinning */
 	__u32 preempt;	/* the signal on its way is the module's */
+	__u32 priority; /* of its G: enum gmp_priority */
 } __aligned(GMP_CACHE_LINE);
 
 #define GMP_OBSERVE_TRACE (1U << 0) /* see <gmpsched/trace.h> */
@@ -75,9 +89,14 @@ struct gmp_shared {
 	__u32 nr_live;	   /* Ps that are not retired */
 	__u64 refused;	   /* state changes that no graph allows */
 
-	__u64 global_len __aligned(GMP_CACHE_LINE);
+	__u64 global_len __aligned(GMP_CACHE_LINE); /* of all priorities */
+	__u64 nr_low;
 
+	/* Read at every switch, and seldom written. */
 	__u32 observe __aligned(GMP_CACHE_LINE); /* nonzero: a switch takes the slow path */
+	__u32 high_waits;
+	__u32 stopping;		     /* the world is being stopped: Ms should let go of their Ps */
+	__u32 spin_ns, steal_gap_ns; /* from the policy */
 
 	struct gmp_p_shared p[];
 };
@@ -128,15 +147,42 @@ static inline void gmp_p_set_retired(struct gmp_p_shared *ps, bool retired)
 		gmp_or32(&ps->events, GMP_EV_SLICE); /* so that its M looks */
 }
 
-/* What a retired P leaves behind goes to thieves; or, if all are busy, at the end of a slice. */
+/* Nobody is seeing to this P's work. It goes to thieves or, if all are busy, at a slice's end. */
+static inline bool gmp_p_is_orphan(const struct gmp_p_shared *ps)
+{
+	return gmp_load(&ps->retired) || gmp_load(&ps->away);
+}
+
 static inline bool gmp_orphans_wait(const struct gmp_shared *sh, unsigned int nr_procs)
 {
 	unsigned int i;
 
 	for (i = 0; i < nr_procs; i++)
-		if (gmp_load(&sh->p[i].retired) && gmp_p_offers_work(&sh->p[i]))
+		if (gmp_p_is_orphan(&sh->p[i]) && gmp_p_offers_work(&sh->p[i]))
 			return true;
 	return false;
+}
+
+/* The first level that two Ps share, or GMP_NR_LEVELS. */
+static inline unsigned int gmp_p_distance(const struct gmp_p_shared *a,
+					  const struct gmp_p_shared *b)
+{
+	unsigned int level = 0;
+
+	while (level < GMP_NR_LEVELS && gmp_load(&a->place[level]) != gmp_load(&b->place[level]))
+		level++;
+	return level;
+}
+
+/* Is there work that is not of low priority? A hint: it orders nothing. */
+static inline bool gmp_better_work_waits(const struct gmp_shared *sh, unsigned int nr_procs)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr_procs; i++)
+		if (gmp_p_offers_work(&sh->p[i]))
+			return true;
+	return gmp_load(&sh->global_len) > gmp_load(&sh->nr_low);
 }
 
 static inline bool gmp_work_waits(const struct gmp_shared *sh, unsigned int nr_procs)

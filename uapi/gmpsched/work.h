@@ -7,6 +7,9 @@
  * gmp_relax(). Functions that take a P are for the M that holds it. None of them
  * wakes anybody; shared.h says who must.
  *
+ * Gs of normal priority use the Ps' queues. The others have a global queue each,
+ * since their order is to hold across Ps.
+ *
  * The module never runs this code on memory that a program can write.
  */
 #ifndef GMPSCHED_WORK_H
@@ -17,6 +20,9 @@
 /* The global queue goes first once in this many turns, or busy Ps would starve it. */
 #define GMP_GLOBAL_TURN 61
 
+/* While better work keeps a P busy, one low G runs in this many time slices. */
+#define GMP_LOW_TURN 4
+
 /* How many pauses a thief gives a P to run its own runnext. */
 #define GMP_RUNNEXT_GRACE 32
 
@@ -25,7 +31,7 @@ struct gmp_work {
 	unsigned int nr_procs;
 
 	struct gmp_lock lock __aligned(GMP_CACHE_LINE);
-	struct gmp_list global; /* under lock; its length is published in shared */
+	struct gmp_list global[GMP_NR_PRIORITIES]; /* under lock */
 };
 
 static inline unsigned int gmp_work_nr_live(const struct gmp_work *w)
@@ -33,13 +39,28 @@ static inline unsigned int gmp_work_nr_live(const struct gmp_work *w)
 	return gmp_load(&w->shared->nr_live) ?: 1;
 }
 
-/* Anyone. Empties @batch onto the global queue. */
-static inline void gmp_work_put_global(struct gmp_work *w, struct gmp_list *batch)
+/* Publishes the global queues' lengths, and unlocks. */
+static __always_inline void gmp_work_unlock(struct gmp_work *w)
+{
+	unsigned long high = w->global[GMP_PRIORITY_HIGH].len,
+		      low = w->global[GMP_PRIORITY_LOW].len;
+	struct gmp_shared *sh = w->shared;
+
+	if (gmp_load(&sh->high_waits) != !!high)
+		gmp_store(&sh->high_waits, !!high);
+	gmp_store(&sh->nr_low, low);
+	/* Pairs with gmp_work_waits(), which finds Gs that have left here on some P. */
+	gmp_store_release(&sh->global_len, w->global[GMP_PRIORITY_NORMAL].len + high + low);
+	gmp_unlock(&w->lock);
+}
+
+/* Anyone. Empties @batch onto a global queue. */
+static inline void gmp_work_put_global(struct gmp_work *w, struct gmp_list *batch,
+				       enum gmp_priority priority)
 {
 	gmp_lock(&w->lock);
-	gmp_list_splice(&w->global, batch);
-	gmp_store(&w->shared->global_len, w->global.len);
-	gmp_unlock(&w->lock);
+	gmp_list_splice(&w->global[priority], batch);
+	gmp_work_unlock(w);
 }
 
 /* Queues behind the P's other Gs. A full queue spills half to the global one. */
@@ -49,7 +70,7 @@ static inline void gmp_work_put(struct gmp_work *w, struct gmp_p_shared *ps, __u
 		struct gmp_list batch = { NULL, NULL, 0 };
 
 		gmp_runq_spill(&ps->runq, &batch);
-		gmp_work_put_global(w, &batch);
+		gmp_work_put_global(w, &batch, GMP_PRIORITY_NORMAL);
 	}
 }
 
@@ -66,94 +87,34 @@ static inline bool gmp_work_put_next(struct gmp_work *w, struct gmp_p_shared *ps
 /* Moves this P's share of the global queue, @max at most, to the end of its own. */
 static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, unsigned long max)
 {
+	struct gmp_list *global = &w->global[GMP_PRIORITY_NORMAL];
 	unsigned long n;
 
 	if (!gmp_load(&w->shared->global_len))
 		return;
 	gmp_lock(&w->lock);
-	n = w->global.len / gmp_work_nr_live(w) + 1;
-	for (n = n < max ? n : max; n && w->global.len; n--) {
-		struct gmp_link *g = gmp_list_pop(&w->global);
+	n = global->len / gmp_work_nr_live(w) + 1;
+	for (n = n < max ? n : max; n && global->len; n--) {
+		struct gmp_link *g = gmp_list_pop(global);
 
 		if (!gmp_runq_put(&ps->runq, gmp_runq_entry(g, false))) {
-			gmp_list_push(&w->global, g);
+			gmp_list_push(global, g);
 			break;
 		}
 	}
-	/* Pairs with gmp_work_waits(), which finds these Gs in one queue or the other. */
-	gmp_store_release(&w->shared->global_len, w->global.len);
-	gmp_unlock(&w->lock);
+	gmp_work_unlock(w);
 }
 
-static inline struct gmp_link *gmp_work_get_global(struct gmp_work *w)
+static inline struct gmp_link *gmp_work_get_global(struct gmp_work *w, enum gmp_priority priority)
 {
 	struct gmp_link *g;
 
 	if (!gmp_load(&w->shared->global_len))
 		return NULL;
 	gmp_lock(&w->lock);
-	g = gmp_list_pop(&w->global);
-	gmp_store(&w->shared->global_len, w->global.len);
-	gmp_unlock(&w->lock);
+	g = gmp_list_pop(&w->global[priority]);
+	gmp_work_unlock(w);
 	return g;
-}
-
-/* The G whose turn it is, leaving runnext aside. */
-static inline struct gmp_link *gmp_work_get_oldest(struct gmp_work *w, struct gmp_p_shared *ps)
-{
-	struct gmp_link *g;
-
-	if (!ps->turns--) {
-		ps->turns = GMP_GLOBAL_TURN - 1;
-		g = gmp_work_get_global(w);
-		if (g)
-			return g;
-	}
-	g = gmp_runq_get(&ps->runq);
-	if (g)
-		return g;
-	gmp_work_refill(w, ps, GMP_RUNQ_SLOTS / 2);
-	return gmp_runq_get(&ps->runq);
-}
-
-/*
- * The P's next G, without stealing. Those that jump the queue share one time
- * slice, which the caller ends with gmp_work_end_slice().
- */
-static inline struct gmp_link *gmp_work_get(struct gmp_work *w, struct gmp_p_shared *ps)
-{
-	struct gmp_link *g = gmp_runq_get_next(&ps->runq);
-
-	/* Depth first keeps queues short. Once one spills, newest first only starves the old. */
-	if (!g && gmp_load(&w->shared->global_len) < GMP_RUNQ_SLOTS / 4)
-		g = gmp_runq_get_nested(&ps->runq);
-	return g ? g : gmp_work_get_oldest(w, ps);
-}
-
-/* Takes over the Gs of retired Ps. */
-static inline void gmp_work_adopt(struct gmp_work *w, struct gmp_p_shared *ps)
-{
-	struct gmp_p_shared *other;
-	struct gmp_link *g;
-
-	for (other = w->shared->p; other < w->shared->p + w->nr_procs; other++) {
-		if (other == ps || !gmp_load(&other->retired))
-			continue;
-		while ((g = gmp_runq_get_next(&other->runq) ?: gmp_runq_get(&other->runq)))
-			gmp_work_put(w, ps, gmp_runq_entry(g, false));
-	}
-}
-
-/* Gives the oldest G, on this P and on the global queue, the turn it is owed. */
-static inline void gmp_work_end_slice(struct gmp_work *w, struct gmp_p_shared *ps)
-{
-	struct gmp_link *oldest;
-
-	gmp_work_adopt(w, ps);
-	gmp_work_refill(w, ps, 1);
-	oldest = gmp_runq_get(&ps->runq);
-	if (oldest)
-		gmp_work_put_next(w, ps, gmp_runq_entry(oldest, false));
 }
 
 /* A G in runnext is about to run where its data is warm, unless its P is stuck. */
@@ -172,20 +133,113 @@ static inline struct gmp_link *gmp_work_steal_next(struct gmp_p_shared *victim)
 	return gmp_runq_get_next(&victim->runq);
 }
 
-/* One pass over the other Ps, neighbours first; then one for their runnext. */
+/* Half of the nearest queue that has anything: one pass for each distance that some P is at. */
+static inline struct gmp_link *gmp_work_steal_queue(struct gmp_work *w, struct gmp_p_shared *ps)
+{
+	struct gmp_p_shared *all = w->shared->p, *end = all + w->nr_procs, *victim;
+	unsigned int level, next;
+	struct gmp_link *g;
+
+	for (level = 0; level <= GMP_NR_LEVELS; level = next) {
+		next = GMP_NR_LEVELS + 1;
+		for (victim = ps; (victim = victim + 1 < end ? victim + 1 : all) != ps;) {
+			unsigned int distance = gmp_p_distance(ps, victim);
+
+			g = distance == level ? gmp_runq_steal(&ps->runq, &victim->runq) : NULL;
+			if (g)
+				return g;
+			if (distance > level && distance < next)
+				next = distance;
+		}
+	}
+	return NULL;
+}
+
+/* For a P whose queue is empty. Another's runnext is the last resort. */
 static inline struct gmp_link *gmp_work_steal(struct gmp_work *w, struct gmp_p_shared *ps)
 {
 	struct gmp_p_shared *all = w->shared->p;
 	unsigned int i, n = w->nr_procs, self = (unsigned int)(ps - all);
-	struct gmp_link *g = NULL;
+	struct gmp_link *g = gmp_work_steal_queue(w, ps);
 
-	for (i = 1; i < n && !g; i++)
-		g = gmp_runq_steal(&ps->runq, &all[(self + i) % n].runq);
 	for (i = 1; i < n && !g; i++)
 		g = gmp_work_steal_next(&all[(self + i) % n]);
 	if (g)
 		gmp_count(&ps->steals, 1);
 	return g;
+}
+
+/* Out of line, to keep the switch small. A low G comes after the other Ps' Gs too. */
+static __attribute__((__noinline__, __unused__)) struct gmp_link *
+gmp_work_get_more(struct gmp_work *w, struct gmp_p_shared *ps)
+{
+	struct gmp_link *g;
+
+	gmp_work_refill(w, ps, GMP_RUNQ_SLOTS / 2);
+	g = gmp_runq_get(&ps->runq);
+	if (g || !gmp_load(&w->shared->nr_low))
+		return g;
+	return gmp_work_steal(w, ps) ?: gmp_work_get_global(w, GMP_PRIORITY_LOW);
+}
+
+/* The G whose turn it is, leaving runnext aside. */
+static inline struct gmp_link *gmp_work_get_oldest(struct gmp_work *w, struct gmp_p_shared *ps)
+{
+	struct gmp_link *g;
+
+	if (!ps->turns--) {
+		ps->turns = GMP_GLOBAL_TURN - 1;
+		g = gmp_work_get_global(w, GMP_PRIORITY_NORMAL);
+		if (g)
+			return g;
+	}
+	return gmp_runq_get(&ps->runq) ?: gmp_work_get_more(w, ps);
+}
+
+/*
+ * The P's next G. Those that jump the queue, by priority or otherwise, share one
+ * time slice, which the caller ends with gmp_work_end_slice().
+ */
+static inline struct gmp_link *gmp_work_get(struct gmp_work *w, struct gmp_p_shared *ps)
+{
+	struct gmp_link *g = NULL;
+
+	if (__builtin_expect(gmp_load(&w->shared->high_waits), 0))
+		g = gmp_work_get_global(w, GMP_PRIORITY_HIGH);
+	g = g ?: gmp_runq_get_next(&ps->runq);
+	/* Depth first keeps queues short. Once one spills, newest first only starves the old. */
+	if (!g && gmp_load(&w->shared->global_len) < GMP_RUNQ_SLOTS / 4)
+		g = gmp_runq_get_nested(&ps->runq);
+	return g ? g : gmp_work_get_oldest(w, ps);
+}
+
+/* Takes over the Gs of Ps that nobody is running. */
+static inline void gmp_work_adopt(struct gmp_work *w, struct gmp_p_shared *ps)
+{
+	struct gmp_p_shared *other;
+	struct gmp_link *g;
+
+	for (other = w->shared->p; other < w->shared->p + w->nr_procs; other++) {
+		while (other != ps && gmp_p_is_orphan(other) &&
+		       (g = gmp_runq_get_next(&other->runq) ?: gmp_runq_get(&other->runq)))
+			gmp_work_put(w, ps, gmp_runq_entry(g, false));
+	}
+}
+
+/* Ageing. Returns the G that has been passed over for longest, which must run next; or NULL. */
+static inline struct gmp_link *gmp_work_end_slice(struct gmp_work *w, struct gmp_p_shared *ps)
+{
+	struct gmp_link *g = NULL, *next;
+
+	gmp_work_adopt(w, ps);
+	gmp_work_refill(w, ps, 1);
+	if (!(++ps->slices % GMP_LOW_TURN) && gmp_load(&w->shared->nr_low))
+		g = gmp_work_get_global(w, GMP_PRIORITY_LOW);
+	g = g ?: gmp_runq_get(&ps->runq);
+	next = gmp_runq_get_next(&ps->runq);
+	if (g && next)
+		gmp_work_put(w, ps, gmp_runq_entry(next, false));
+	return g ?: next;
 }
 
 /* May this M go looking? Not if half of the busy Ps already are. */

@@ -6,7 +6,18 @@
 #ifndef GMP_ARCH_CONTEXT_H
 #define GMP_ARCH_CONTEXT_H
 
+#include <ucontext.h>
+
 #pragma GCC visibility push(hidden)
+
+/* A function may keep its data this far below the stack pointer. */
+#ifdef __x86_64__
+#define GMP_RED_ZONE		 128
+#define gmp_ucontext_sp(context) ((context)->uc_mcontext.gregs[REG_RSP])
+#else
+#define GMP_RED_ZONE		 0
+#define gmp_ucontext_sp(context) ((context)->uc_mcontext.sp)
+#endif
 
 struct gmp_m;
 

@@ -43,6 +43,11 @@ struct gmp_backend {
 	void (*arm)(struct gmp_p *p, int64_t deadline);
 	int (*watch)(struct gmp_p *p, int epoll_fd);
 
+	/* Optional, all three: stopping the world. */
+	int (*stop)(int64_t deadline);
+	void (*start)(void);
+	int (*regs)(struct gmp_go_regs *regs);
+
 	/* On the keeper. keep returns true if another M is wanted. */
 	bool (*keep)(int64_t deadline, bool failed);
 	void (*dismiss)(void);

@@ -8,7 +8,6 @@
 
 #define DEFAULT_THREADS 10000
 #define DEFAULT_STACK	(256UL << 10)
-#define DEFAULT_SLICE	(2 * NSEC_PER_MSEC)
 #define MIN_STACK	(16UL << 10)
 #define MAX_STACK	(1UL << 30)
 
@@ -83,8 +82,8 @@ int gmp_config_load(struct gmp_opts *opts, const struct gmp_opts *given)
 	int err;
 
 	*opts = given ? *given : zero;
-	opts->slice_ns = opts->slice_ns ?: DEFAULT_SLICE;
-	if (opts->flags & ~(uint64_t)GMP_PIN_THREADS || opts->slice_ns < GMP_MIN_SLICE_NS ||
+	if (opts->flags & ~(uint64_t)GMP_PIN_THREADS ||
+	    (opts->slice_ns && opts->slice_ns < GMP_MIN_SLICE_NS) ||
 	    opts->slice_ns > GMP_MAX_SLICE_NS ||
 	    memcmp(opts->reserved, zero.reserved, sizeof(zero.reserved)) != 0)
 		return -EINVAL;

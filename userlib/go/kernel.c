@@ -126,6 +126,26 @@ static void kernel_dismiss(void)
 	call(GMP_GO_DISMISS, NULL);
 }
 
+static int kernel_stop(int64_t deadline)
+{
+	int err;
+
+	do {
+		err = call(GMP_GO_STOP, &(struct gmp_go_stop){ gmp_time_left(deadline) });
+	} while (err == -EINTR);
+	return err;
+}
+
+static void kernel_start(void)
+{
+	call(GMP_GO_START, NULL);
+}
+
+static int kernel_regs(struct gmp_go_regs *regs)
+{
+	return call(GMP_GO_REGS, regs);
+}
+
 static void *kernel_map_stacks(unsigned int order, size_t size)
 {
 	return gmp_map(size, MAP_PRIVATE | MAP_NORESERVE, device, gmp_stack_offset(order));
@@ -145,6 +165,9 @@ const struct gmp_backend gmp_kernel_backend = {
 	.resize = kernel_resize,
 	.arm = kernel_arm,
 	.watch = kernel_watch,
+	.stop = kernel_stop,
+	.start = kernel_start,
+	.regs = kernel_regs,
 	.keep = kernel_keep,
 	.dismiss = kernel_dismiss,
 	.map_stacks = kernel_map_stacks,

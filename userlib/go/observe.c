@@ -84,6 +84,8 @@ void gmp_observe_switch(struct gmp_m *m, struct gmp_p *p, struct gmp_g *next)
 		for (unsigned int round = 0; gmp_load_acquire(&inspected) == next;)
 			gmp_backoff(&round);
 	}
+	if (observe & GMP_OBSERVE_PRIORITY)
+		gmp_store(&m->shared->priority, next ? next->priority : GMP_PRIORITY_NORMAL);
 	if (p && observe & GMP_OBSERVE_TRACE)
 		trace_switch(m, p, next);
 	if (observe & GMP_OBSERVE_SANITIZE)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Watching the scheduler without slowing it. Tracing, sanitizers and backtraces
- * all hang on one word that a switch tests; latency is measured for one G in
+ * Watching the scheduler without slowing it. Tracing, sanitizers, backtraces and
+ * priorities all hang on one word that a switch tests; latency is measured for one G in
  * GMP_PROBE_EVERY.
  */
 #ifndef GMP_OBSERVE_H
@@ -14,6 +14,7 @@
 /* The library's own bits of gmp_shared.observe. */
 #define GMP_OBSERVE_SANITIZE (1U << 8)
 #define GMP_OBSERVE_INSPECT  (1U << 9)
+#define GMP_OBSERVE_PRIORITY (1U << 10)
 
 /* The benchmarks build a library without any of this, to find what it costs. */
 #ifdef GMP_UNOBSERVED
@@ -25,6 +26,13 @@
 static inline uint32_t gmp_observed(void)
 {
 	return GMP_OBSERVABLE ? gmp_load(&gmp_rt.work.shared->observe) : 0;
+}
+
+/* From now on each switch tells the backend its G's priority. Until then that costs nothing. */
+static inline void gmp_observe_priorities(void)
+{
+	if (!(gmp_observed() & GMP_OBSERVE_PRIORITY))
+		gmp_or32(&gmp_rt.work.shared->observe, GMP_OBSERVE_PRIORITY);
 }
 
 /* @m is done with its G, as m->left says, and runs @next or nothing. */

@@ -12,6 +12,7 @@
 
 #include <gmpsched/atomic.h>
 #include <gmpuser/debug.h>
+#include <gmpuser/memory.h>
 
 #pragma GCC visibility push(hidden)
 

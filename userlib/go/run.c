@@ -151,8 +151,10 @@ static void watch_forks(void)
 
 static void runtime_close(void)
 {
-	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++)
+	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++) {
 		gmp_timers_reset(&gmp_procs[i].timers);
+		gmp_objects_flush(&gmp_procs[i]);
+	}
 	gmp_poller_stop();
 	gmp_signals_stop();
 	gmp_pools_free();
@@ -240,7 +242,8 @@ int gmp_run(void (*fn)(void *), void *arg, const struct gmp_opts *opts)
 
 	if (err)
 		return err;
-	err = gmp_g_start(fn, arg, -1, NULL, NULL, __builtin_return_address(0));
+	err = gmp_g_start(&(struct gmp_birth){
+		.fn = fn, .arg = arg, .order = -1, .creator = __builtin_return_address(0) });
 	stop_err = gmp_stop(GMP_FOREVER, NULL);
 	return err ?: stop_err;
 }

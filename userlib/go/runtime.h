@@ -58,21 +58,26 @@ struct gmp_g {
 	uint8_t reason;		 /* enum gmp_reason */
 	uint8_t probe;		 /* nonzero while its wait for a P is being timed */
 	bool started : 1;
-	bool forking : 1; /* has neither waited nor yielded: what it starts is nested work */
+	bool forking : 1;     /* has neither waited nor yielded: what it starts is nested work */
+	uint8_t priority : 2; /* enum gmp_priority */
 } __aligned(GMP_CACHE_LINE);
 
 _Static_assert(sizeof(struct gmp_g) == GMP_CACHE_LINE, "a G is one cache line");
 
+#define GMP_SIZE_STEP 32
+#define GMP_NR_BINS   (GMP_SMALL_MAX / GMP_SIZE_STEP)
+
 struct gmp_p {
-	struct gmp_p_shared *shared; /* C */
-	unsigned int id;	     /* C */
-	int cpu;		     /* C: where GMP_PIN_THREADS puts its M */
-	struct gmp_list gfree;	     /* P: of the default stack order */
-	struct gmp_list stacks;	     /* P: likewise, warmest first */
-	uint64_t next_id, last_id;   /* P: its batch of goroutine numbers */
-	__u64 started;		     /* P */
-	unsigned int until_probe;    /* P */
-	int64_t last_steal;	     /* P */
+	struct gmp_p_shared *shared;	      /* C */
+	unsigned int id;		      /* C */
+	int cpu;			      /* C: where GMP_PIN_THREADS puts its M */
+	struct gmp_list gfree;		      /* P: of the default stack order */
+	struct gmp_list stacks;		      /* P: likewise, warmest first */
+	uint64_t next_id, last_id;	      /* P: its batch of goroutine numbers */
+	__u64 started;			      /* P */
+	unsigned int until_probe;	      /* P */
+	int64_t last_steal;		      /* P */
+	struct gmp_list objects[GMP_NR_BINS]; /* P: see alloc.c */
 
 	struct gmp_timers timers __aligned(GMP_CACHE_LINE);
 } __aligned(GMP_CACHE_LINE);
@@ -102,11 +107,14 @@ struct gmp_m {
 		struct gmp_g *left_g;
 		struct gmp_stack *left_stack; /* GMP_LEFT_DEAD */
 	};
-	void *arg;	      /* for the G that it is starting on a new stack */
-	void *g0;	      /* its own context while it runs a G */
-	struct gmp_p *last_p; /* never NULL */
-	unsigned int locked;  /* depth of gmp_lock_thread() */
-	int pinned;	      /* the CPU it has pinned itself to, or -1 */
+	void *arg;		     /* for the G that it is starting on a new stack */
+	void *g0;		     /* its own context while it runs a G */
+	struct gmp_p *last_p;	     /* never NULL */
+	unsigned int locked;	     /* depth of gmp_lock_thread() */
+	int pinned;		     /* the CPU it has pinned itself to, or -1 */
+	bool after_io;		     /* the Gs that it is readying have waited for I/O */
+	char *signal_stack;	     /* its top */
+	const ucontext_t *preempted; /* where its G was, while our handler has parked it */
 	struct gmp_fiber own_fiber, *fiber, *left_fiber;
 
 	/* For debuggers. */
@@ -228,6 +236,9 @@ static inline uint32_t gmp_origin_age(uint64_t origin, uint32_t now)
 	return (uint16_t)(now - origin);
 }
 
+/* alloc.c */
+void gmp_objects_flush(struct gmp_p *p);
+
 /* config.c */
 int gmp_config_load(struct gmp_opts *opts, const struct gmp_opts *given);
 int gmp_config_word(const char *variable, char *word, size_t size);
@@ -245,8 +256,17 @@ void gmp_procs_stir(void);
 int64_t gmp_procs_follow(void);
 
 /* sched.c */
-int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scope,
-		struct gmp_task *task, const void *creator);
+struct gmp_birth {
+	void (*fn)(void *arg);
+	void *arg;
+	int order; /* of its stack; negative for the default */
+	enum gmp_priority priority;
+	struct gmp_scope *scope;
+	struct gmp_task *task; /* this reference becomes the G's */
+	const void *creator;
+};
+
+int gmp_g_start(const struct gmp_birth *birth);
 struct gmp_m *gmp_g_suspend(struct gmp_m *m);
 void gmp_g_resume(struct gmp_m *m, struct gmp_g *g);
 void gmp_m_run(struct gmp_m *m, struct gmp_g *g);
@@ -265,6 +285,8 @@ int gmp_stats_start(void);
 int64_t gmp_schedtrace(void);
 
 /* signal.c */
+#define GMP_SIGNAL_STACK_SIZE (128UL << 10)
+
 void gmp_signals_start(void);
 void gmp_signals_stop(void);
 void gmp_on_preempt(int sig, siginfo_t *info, void *context);

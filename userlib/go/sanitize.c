@@ -50,6 +50,11 @@ static void before_leak_check(void)
 		gmp_pools_each_g(add_leak_roots, NULL);
 }
 
+bool gmp_sanitized(void)
+{
+	return __sanitizer_start_switch_fiber || __tsan_create_fiber || RUNNING_ON_VALGRIND;
+}
+
 bool gmp_sanitize_start(void)
 {
 	static bool registered;
@@ -57,7 +62,7 @@ bool gmp_sanitize_start(void)
 	if (__lsan_register_root_region && !registered)
 		registered = !atexit(before_leak_check);
 	quarantine = (typeof(quarantine)){ 0 };
-	return __sanitizer_start_switch_fiber || __tsan_create_fiber || RUNNING_ON_VALGRIND;
+	return gmp_sanitized();
 }
 
 void gmp_sanitize_thread(struct gmp_m *m)

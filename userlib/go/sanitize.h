@@ -53,6 +53,7 @@ struct gmp_m;
 struct gmp_g;
 
 /* Is the program running under one of the tools? The rest is for when it is. */
+bool gmp_sanitized(void);
 bool gmp_sanitize_start(void);
 void gmp_sanitize_thread(struct gmp_m *m);
 void gmp_sanitize_switch(struct gmp_m *m, struct gmp_g *next);

@@ -38,12 +38,12 @@ static inline void offer(void)
 		gmp_rt.backend->wake();
 }
 
-static noinline void queue_global(struct gmp_g *g)
+static noinline void queue_global(struct gmp_g *g, enum gmp_priority priority)
 {
 	struct gmp_list one = { 0 };
 
 	gmp_list_push(&one, &g->link);
-	gmp_work_put_global(&gmp_rt.work, &one);
+	gmp_work_put_global(&gmp_rt.work, &one, priority);
 	offer();
 }
 
@@ -110,15 +110,17 @@ static __always_inline struct gmp_m *switch_to(struct gmp_m *m, struct gmp_p *p,
 
 static __always_inline void requeue(struct gmp_p *p, struct gmp_g *g)
 {
-	if (unlikely(!p)) {
+	if (likely(p)) {
+		gmp_g_move(g, GMP_G_RUNNING, GMP_G_RUNNABLE);
+	} else {
 		gmp_g_move(g, GMP_G_RUNNING, GMP_G_SYSCALL); /* as we now learn that it was */
 		gmp_g_move(g, GMP_G_SYSCALL, GMP_G_RUNNABLE);
-		gmp_observe_ready(p, g);
-		queue_global(g);
+	}
+	gmp_observe_ready(p, g);
+	if (unlikely(!p || g->priority)) {
+		queue_global(g, g->priority);
 		return;
 	}
-	gmp_g_move(g, GMP_G_RUNNING, GMP_G_RUNNABLE);
-	gmp_observe_ready(p, g);
 	gmp_work_put(&gmp_rt.work, p->shared, gmp_runq_entry(&g->link, false));
 	/* No fence: this P has no more Gs than before, and the next yield looks again. */
 	if (unlikely(gmp_wants_p(gmp_rt.work.shared)) && gmp_runq_len(&p->shared->runq) > 1)
@@ -230,37 +232,39 @@ static inline uint64_t new_id(struct gmp_p *p)
 	return p->next_id++;
 }
 
-static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *arg,
-				   unsigned int order, struct gmp_scope *scope,
-				   struct gmp_task *task, const void *creator)
+static __always_inline int g_start(struct gmp_m *m, const struct gmp_birth *b)
 {
 	struct gmp_p *p = gmp_p_of(m);
-	struct gmp_g *g = gmp_g_alloc(p, order);
+	struct gmp_g *g = gmp_g_alloc(p,
+				      b->order < 0 ? gmp_rt.stack_order : (unsigned int)b->order);
 	uint64_t entry;
 
 	if (unlikely(!g))
 		return -ENOMEM;
-	if (unlikely(scope))
-		gmp_scope_get(scope);
+	if (unlikely(b->scope))
+		gmp_scope_get(b->scope);
 	g->started = false;
 	g->forking = m;
-	g->origin = gmp_origin(creator);
-	g->fn = fn;
+	g->priority = b->priority;
+	g->origin = gmp_origin(b->creator);
+	g->fn = b->fn;
 	/* In this order walk_g() in dump.c cannot take the argument for the last stack. */
 	gmp_store_release(&g->id, new_id(p));
-	gmp_store_release(&g->arg, arg);
-	g->scope = scope;
-	gmp_store_release(&g->task, task);
+	gmp_store_release(&g->arg, b->arg);
+	g->scope = b->scope;
+	gmp_store_release(&g->task, b->task);
 	gmp_hb_release(&g->fn);
 	gmp_g_move(g, GMP_G_IDLE, GMP_G_RUNNABLE);
 	gmp_observe_ready(p, g);
 
-	if (unlikely(!p)) {
+	if (likely(p))
+		gmp_count(&p->started, 1);
+	else
 		gmp_add64(&gmp_rt.started, 1);
-		queue_global(g);
+	if (unlikely(!p || b->priority)) {
+		queue_global(g, b->priority);
 		return 0;
 	}
-	gmp_count(&p->started, 1);
 	/* Unlike Go, leave runnext to the first of a batch: that saves an exchange for each. */
 	entry = gmp_runq_entry(&g->link, m->curg->forking);
 	if (gmp_load(&p->shared->runq.next) || gmp_runq_len(&p->shared->runq)) {
@@ -272,9 +276,8 @@ static __always_inline int g_start(struct gmp_m *m, void (*fn)(void *), void *ar
 	return 0;
 }
 
-/* From outside the runtime. A negative @order is the default. @task's reference is the G's. */
-int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scope,
-		struct gmp_task *task, const void *creator)
+/* From outside the runtime. */
+int gmp_g_start(const struct gmp_birth *birth)
 {
 	struct gmp_m *m = gmp_enter();
 	int err = m ? 0 : gmp_visit();
@@ -283,8 +286,9 @@ int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scop
 		return err;
 	if (!m)
 		gmp_seconds_update();
-	err = g_start(m, fn, arg, order < 0 ? gmp_rt.stack_order : (unsigned int)order, scope, task,
-		      creator);
+	if (birth->priority)
+		gmp_observe_priorities();
+	err = g_start(m, birth);
 	if (!m)
 		gmp_unvisit();
 	gmp_leave(m);
@@ -293,6 +297,7 @@ int gmp_g_start(void (*fn)(void *), void *arg, int order, struct gmp_scope *scop
 
 int gmp_go(void (*fn)(void *), void *arg)
 {
+	const void *creator = __builtin_return_address(0);
 	struct gmp_m *m;
 	int err;
 
@@ -300,9 +305,9 @@ int gmp_go(void (*fn)(void *), void *arg)
 		return -EINVAL;
 	m = gmp_enter();
 	if (unlikely(!m))
-		return gmp_g_start(fn, arg, -1, NULL, NULL, __builtin_return_address(0));
-	err = g_start(m, fn, arg, gmp_rt.stack_order, m->curg->scope, NULL,
-		      __builtin_return_address(0));
+		return gmp_g_start(&(struct gmp_birth){ fn, arg, -1, .creator = creator });
+	err = g_start(m, &(struct gmp_birth){ fn, arg, -1, m->curg->priority, m->curg->scope, NULL,
+					      creator });
 	gmp_leave(m);
 	return err;
 }
@@ -319,6 +324,7 @@ struct gmp_m *gmp_g_suspend(struct gmp_m *m)
 void gmp_g_resume(struct gmp_m *m, struct gmp_g *g)
 {
 	struct gmp_p *p = gmp_p_of(m);
+	enum gmp_priority priority;
 	unsigned int round = 0;
 
 	/* Waiting out its last few instructions spares every suspend an atomic operation. */
@@ -326,14 +332,17 @@ void gmp_g_resume(struct gmp_m *m, struct gmp_g *g)
 		gmp_backoff(&round);
 	gmp_observe_ready(p, g);
 
-	if (likely(p)) {
+	priority = g->priority;
+	if (unlikely(priority) && m && m->after_io)
+		priority = gmp_priority_boosted(priority);
+	if (likely(p && !priority)) {
 		queue_next(p, gmp_runq_entry(&g->link, false));
 	} else if (m) {
-		queue_global(g);
+		queue_global(g, priority);
 	} else {
 		/* Once queued, @g could end and the runtime stop before we are done with it. */
 		gmp_add32(&gmp_rt.visitors, 1);
-		queue_global(g);
+		queue_global(g, priority);
 		gmp_unvisit();
 	}
 }
@@ -382,6 +391,27 @@ void gmp_unlock_thread(void)
 {
 	if (gmp_this_m && gmp_this_m->locked)
 		gmp_this_m->locked--;
+}
+
+int gmp_set_priority(enum gmp_priority priority)
+{
+	struct gmp_m *m = gmp_this_m;
+
+	if (!m)
+		return gmp_forked(m) ? -ECHILD : -EPERM;
+	if ((unsigned int)priority >= GMP_NR_PRIORITIES)
+		return -EINVAL;
+	gmp_observe_priorities();
+	m->curg->priority = priority;
+	gmp_store(&m->shared->priority, priority);
+	return 0;
+}
+
+enum gmp_priority gmp_get_priority(void)
+{
+	struct gmp_g *g = gmp_current();
+
+	return g ? g->priority : GMP_PRIORITY_NORMAL;
 }
 
 uint64_t gmp_id(void)

@@ -7,8 +7,6 @@
  * can walk it without recursion. Waits take only their own scope's lock, which
  * nests inside.
  */
-#include <stdlib.h>
-
 #include "go/wait.h"
 
 struct gmp_scope {
@@ -23,16 +21,16 @@ struct gmp_scope {
 
 struct gmp_scope *gmp_scope_new(void)
 {
-	struct gmp_scope *scope = calloc(1, sizeof(*scope));
+	struct gmp_scope *scope = gmp_alloc(sizeof(*scope));
 	struct gmp_g *g = gmp_current();
 	struct gmp_scope *parent = g ? g->scope : NULL;
 	struct gmp_m *m;
 
 	if (!scope)
 		return NULL;
-	scope->refs = 1;
-	scope->root = parent ? parent->root : scope;
-	scope->parent = parent;
+	*scope = (struct gmp_scope){ .refs = 1,
+				     .root = parent ? parent->root : scope,
+				     .parent = parent };
 	if (!parent)
 		return scope;
 
@@ -66,7 +64,7 @@ void gmp_scope_free(struct gmp_scope *scope)
 			gmp_unlock(&scope->root->tree_lock);
 			gmp_leave(m);
 		}
-		free(scope);
+		gmp_free(scope);
 		scope = parent;
 	}
 }

@@ -8,15 +8,6 @@
 #include "go/observe.h"
 #include "go/pool.h"
 
-/* About what parking and being woken cost: spinning for longer cannot pay. */
-#define SPIN_NS (30 * NSEC_PER_USEC)
-
-/*
- * A thief that keeps pace with a producer takes a few Gs at a time, and slows it
- * with a cache miss for each. So leave this long between one steal and the next.
- */
-#define STEAL_GAP_NS (8 * NSEC_PER_USEC)
-
 /* Readies, on @m's P, the Gs whose timers and descriptors belong to @p. */
 static void run_events(struct gmp_m *m, struct gmp_p *p)
 {
@@ -50,8 +41,14 @@ static struct gmp_link *search(struct gmp_m *m, struct gmp_p *p)
 	if (g || !gmp_spin_begin(work, m->shared))
 		return g;
 	now = gmp_now();
-	for (until = now + SPIN_NS;; now = gmp_now()) {
-		if (now - p->last_steal >= STEAL_GAP_NS)
+	for (until = now + gmp_load(&work->shared->spin_ns);; now = gmp_now()) {
+		/* With one P, or threads queueing for our P or CPU, waiting does not pay. */
+		bool last = now >= until || gmp_load(&p->shared->crowded) ||
+			    gmp_load(&work->shared->nr_live) == 1 ||
+			    gmp_load(&work->shared->nr_ready);
+
+		/* A thief that keeps pace with a producer slows it with a cache miss for each G. */
+		if (last || now - p->last_steal >= gmp_load(&work->shared->steal_gap_ns))
 			g = gmp_work_steal(work, p->shared);
 		if (g) {
 			p->last_steal = now;
@@ -62,9 +59,7 @@ static struct gmp_link *search(struct gmp_m *m, struct gmp_p *p)
 			g = gmp_work_get(work, p->shared);
 		}
 		g = g ?: poll_own(m, p);
-		/* With one P, or threads queueing for ours, nothing is worth waiting for. */
-		if (g || now > until || gmp_load(&work->shared->nr_live) == 1 ||
-		    gmp_load(&work->shared->nr_ready))
+		if (g || last)
 			return g;
 		gmp_relax();
 	}
@@ -76,17 +71,16 @@ static struct gmp_link *find(struct gmp_m *m, struct gmp_p *p, bool new_turn)
 	struct gmp_work *work = &gmp_rt.work;
 	struct gmp_link *g = NULL;
 
-	if (gmp_load(&p->shared->retired))
+	if (gmp_load(&p->shared->retired) || gmp_load(&work->shared->stopping))
 		return NULL;
 	if (gmp_load(&p->shared->events) & GMP_EV_SLICE) {
 		if (!new_turn && gmp_load(&work->shared->nr_ready))
 			return NULL;
 		gmp_and32(&p->shared->events, ~GMP_EV_SLICE);
 		gmp_seconds_update();
-		gmp_work_end_slice(work, p->shared);
-		g = gmp_runq_get_next(&p->shared->runq);
+		g = gmp_work_end_slice(work, p->shared);
 		for (unsigned int i = 0; i < work->nr_procs; i++)
-			if (gmp_load(&gmp_procs[i].shared->retired))
+			if (gmp_p_is_orphan(gmp_procs[i].shared))
 				run_events(m, &gmp_procs[i]);
 	}
 	run_events(m, p);

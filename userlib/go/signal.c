@@ -33,7 +33,9 @@ void gmp_on_preempt(int sig, siginfo_t *info, void *context)
 		pass_on(&old_urg, sig, info, context);
 	if (ours && gmp_load(&m->shared->in_g)) {
 		gmp_enter();
+		gmp_store_release(&m->preempted, context);
 		gmp_m_take_turn(m, true);
+		gmp_store(&m->preempted, NULL);
 		gmp_leave(m);
 	}
 }

@@ -4,7 +4,6 @@
  * is allocated when first asked for, and is also the handle that others hold, so
  * that it can outlive the goroutine while the G is reused.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "go/debugger.h"
@@ -44,17 +43,17 @@ static struct gmp_lock names_lock;
 
 static struct gmp_task *task_new(void)
 {
-	struct gmp_task *task = calloc(1, sizeof(*task));
+	struct gmp_task *task = gmp_alloc(sizeof(*task));
 
 	if (task)
-		task->refs = 1;
+		*task = (struct gmp_task){ .refs = 1 };
 	return task;
 }
 
 void gmp_task_release(struct gmp_task *task)
 {
 	if (task && gmp_unref(&task->refs))
-		free(task);
+		gmp_free(task);
 }
 
 static int own_task(struct gmp_task **task)
@@ -105,8 +104,8 @@ static bool attr_is_valid(const struct gmp_attr *attr)
 {
 	static const struct gmp_attr zero;
 
-	return !(attr->flags & ~(uint64_t)GMP_SHIELDED) &&
-	       !(attr->flags & GMP_SHIELDED && attr->scope) &&
+	return !(attr->flags & ~(uint64_t)(GMP_SHIELDED | GMP_WITH_PRIORITY)) &&
+	       attr->priority < GMP_NR_PRIORITIES && !(attr->flags & GMP_SHIELDED && attr->scope) &&
 	       gmp_stack_order(attr->stack_size) >= 0 &&
 	       !memcmp(attr->reserved, zero.reserved, sizeof(zero.reserved));
 }
@@ -131,10 +130,18 @@ int gmp_spawn(struct gmp_task **handle, void *(*fn)(void *), void *arg, const st
 		task->refs++;
 		*handle = task;
 	}
-	err = gmp_g_start(task_main, arg, a.stack_size ? gmp_stack_order(a.stack_size) : -1,
-			  a.scope ?: inherited, task, __builtin_return_address(0));
+	err = gmp_g_start(&(struct gmp_birth){
+		.fn = task_main,
+		.arg = arg,
+		.order = a.stack_size ? gmp_stack_order(a.stack_size) : -1,
+		.priority = a.priority || a.flags & GMP_WITH_PRIORITY ? a.priority :
+									gmp_get_priority(),
+		.scope = a.scope ?: inherited,
+		.task = task,
+		.creator = __builtin_return_address(0),
+	});
 	if (err) {
-		free(task);
+		gmp_free(task);
 		if (handle)
 			*handle = NULL;
 	}
@@ -150,7 +157,7 @@ static void destroy_locals(struct gmp_task *task)
 			next = local->next;
 			if (local->value && local->key->destroy && round < DESTROY_ROUNDS)
 				local->key->destroy(local->value);
-			free(local);
+			gmp_free(local);
 		}
 	}
 }
@@ -318,7 +325,7 @@ int gmp_local_set(const struct gmp_key *key, void *value)
 		return err;
 	local = local_find(task, key);
 	if (!local) {
-		local = malloc(sizeof(*local));
+		local = gmp_alloc(sizeof(*local));
 		if (!local)
 			return -ENOMEM;
 		local->key = key;

@@ -16,8 +16,7 @@
 #include "go/pool.h"
 
 /* An M's own stack only searches for Gs, and runs thread-local destructors at the end. */
-#define M_STACK_SIZE	  (256UL << 10)
-#define SIGNAL_STACK_SIZE (128UL << 10)
+#define M_STACK_SIZE (256UL << 10)
 
 /* After a failure to make a thread. Meanwhile work waits for the threads there are. */
 #define RETRY_NS (20 * NSEC_PER_MSEC)
@@ -42,7 +41,7 @@ static struct {
 static int m_attach(struct gmp_m *m, char *slot, stack_t *old_signal_stack)
 {
 	size_t guard = gmp_stack_guard(gmp_rt.page_size);
-	stack_t signal_stack = { .ss_sp = slot + guard, .ss_size = SIGNAL_STACK_SIZE };
+	stack_t signal_stack = { .ss_sp = slot + guard, .ss_size = GMP_SIGNAL_STACK_SIZE };
 	int id;
 
 	if (gmp_rt.backend->guard && gmp_rt.backend->guard(slot, guard))
@@ -53,6 +52,7 @@ static int m_attach(struct gmp_m *m, char *slot, stack_t *old_signal_stack)
 	if (id < 0)
 		return id;
 	m->shared = gmp_go_ms(gmp_rt.work.shared, gmp_rt.work.nr_procs) + id;
+	m->signal_stack = slot + guard + GMP_SIGNAL_STACK_SIZE;
 	gmp_this_m = m;
 	return 0;
 }
@@ -95,7 +95,7 @@ static void m_serve(struct gmp_m *m)
 static void *m_main(void *unused)
 {
 	struct gmp_m m = { .errno_at = __errno_location(), .last_p = gmp_procs, .pinned = -1 };
-	unsigned int order = (unsigned int)gmp_stack_order(SIGNAL_STACK_SIZE);
+	unsigned int order = (unsigned int)gmp_stack_order(GMP_SIGNAL_STACK_SIZE);
 	char *slot = gmp_rt.backend->map_stacks(order, gmp_slot_size(order));
 	stack_t signal_stack = { .ss_flags = SS_DISABLE };
 	int err = slot ? m_attach(&m, slot, &signal_stack) : -ENOMEM;

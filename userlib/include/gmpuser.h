@@ -15,6 +15,7 @@
 #include <gmpuser/debug.h>
 #include <gmpuser/go.h>
 #include <gmpuser/io.h>
+#include <gmpuser/memory.h>
 #include <gmpuser/sync.h>
 
 #endif

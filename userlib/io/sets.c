@@ -57,7 +57,11 @@ static long dispatch(struct gmp_m *m, int epoll_fd, int timeout)
 
 	for (long i = 0; i < n; i++)
 		gmp_fd_event(events[i].data.u64, events[i].events, &wake);
+	if (m)
+		m->after_io = true;
 	gmp_wake_all(m, &wake);
+	if (m)
+		m->after_io = false;
 	return n;
 }
 

@@ -98,3 +98,8 @@ void gmp_sqe_link(struct gmp_sqe *sqe)
 {
 	sqe->flags |= GMP_SQE_LINK;
 }
+
+void gmp_sqe_priority(struct gmp_sqe *sqe, enum gmp_priority priority)
+{
+	sqe->priority = (unsigned int)priority < GMP_NR_PRIORITIES ? priority : UINT8_MAX;
+}

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Channels: the calls on a single one. chan.h has the design. */
-#include <stdlib.h>
-
 #include "sync/chan.h"
 
 /* For give_way(): a channel is busy if it passes an element every BUSY_PAUSES. */
@@ -18,7 +16,7 @@ struct gmp_chan *gmp_chan_new(size_t elem_size, size_t capacity)
 	if (__builtin_mul_overflow(elem_size, capacity, &size) || capacity > PTRDIFF_MAX ||
 	    size > PTRDIFF_MAX - sizeof(*c))
 		return NULL;
-	c = malloc(sizeof(*c) + size);
+	c = gmp_alloc(sizeof(*c) + size);
 	if (c)
 		*c = (struct gmp_chan){ .elem_size = elem_size, .cap = capacity };
 	return c;
@@ -33,7 +31,7 @@ void gmp_chan_free(struct gmp_chan *c)
 	else if (gmp_load(&c->receivers.first) || gmp_load(&c->senders.first))
 		gmp_warn("gmp_chan_free: the channel is being waited on, and was not freed");
 	else
-		free(c);
+		gmp_free(c);
 }
 
 /* Enters with the lock held. */

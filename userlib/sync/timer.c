@@ -6,8 +6,6 @@
  *
  * Lock order: the timer, its alarm's heap, its channel.
  */
-#include <stdlib.h>
-
 #include "sync/chan.h"
 
 struct gmp_timer {
@@ -40,11 +38,11 @@ static int64_t fire(struct gmp_alarm *alarm, int64_t now, struct gmp_list *wake)
 
 struct gmp_timer *gmp_timer_new(void)
 {
-	struct gmp_timer *t = calloc(1, sizeof(*t) + sizeof(int64_t));
+	struct gmp_timer *t = gmp_alloc(sizeof(*t) + sizeof(int64_t));
 
 	if (!t)
 		return NULL;
-	t->alarm.fire = fire;
+	*t = (struct gmp_timer){ .alarm.fire = fire };
 	t->chan.of_timer = true;
 	t->chan.elem_size = sizeof(int64_t);
 	t->chan.cap = 1;
@@ -127,5 +125,5 @@ void gmp_timer_free(struct gmp_timer *t)
 	if (gmp_load(&t->chan.receivers.first))
 		gmp_warn("gmp_timer_free: the timer is being waited on, and was not freed");
 	else
-		free(t);
+		gmp_free(t);
 }

@@ -44,7 +44,8 @@ struct gmp_embedded {
 	struct gmp_shared *shared;
 	struct gmp_em_p *p;
 	struct gmp_em_m *m;
-	size_t size;		/* of the one mapping that holds all three */
+	size_t size; /* of the one mapping that holds all three */
+	int64_t slice_ns;
 	int epoll_fd, timer_fd; /* what the monitor sleeps on */
 
 	struct gmp_lock lock __aligned(GMP_CACHE_LINE);

@@ -267,6 +267,7 @@ static void embedded_close(bool forked)
 static int embedded_open(const struct gmp_opts *opts, unsigned int nr_live,
 			 struct gmp_shared **shared)
 {
+	const struct gmp_policy policy = GMP_DEFAULT_POLICY;
 	size_t shared_size = gmp_go_shared_size(opts->procs, opts->max_threads);
 	int err = (int)gmp_sys(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 
@@ -282,6 +283,9 @@ static int embedded_open(const struct gmp_opts *opts, unsigned int nr_live,
 	gmp_em.m = (struct gmp_em_m *)(gmp_em.p + opts->procs);
 	for (unsigned int i = 0; i < opts->procs; i++)
 		gmp_em.p[i] = (struct gmp_em_p){ .deadline = GMP_FOREVER, .epoll_fd = -1 };
+	gmp_em.slice_ns = opts->slice_ns ?: policy.slice_us * NSEC_PER_USEC;
+	gmp_em.shared->spin_ns = policy.spin_us * NSEC_PER_USEC;
+	gmp_em.shared->steal_gap_ns = policy.steal_gap_us * NSEC_PER_USEC;
 	embedded_resize(nr_live);
 	*shared = gmp_em.shared;
 

@@ -117,7 +117,7 @@ static bool is_stuck(struct gmp_em_p *p, bool same_g, int64_t elapsed)
 		p->g_began = cpu;
 	if (!same_g)
 		return false;
-	if (cpu - p->g_began >= gmp_rt.opts.slice_ns)
+	if (cpu - p->g_began >= gmp_em.slice_ns)
 		return true;
 	return (!seen || cpu - seen < elapsed / 2) && is_asleep(p->m->tid);
 }
@@ -136,7 +136,7 @@ static bool look_at(struct gmp_em_p *p, int64_t now)
 	else if (is_stuck(p, same_g, now - last_look) && gmp_em.spares && gmp_em_retake(p))
 		return true;
 
-	if (now - p->slice_began >= gmp_rt.opts.slice_ns) {
+	if (now - p->slice_began >= gmp_em.slice_ns) {
 		p->slice_began = now;
 		if (gmp_runq_len(&ps->runq) || gmp_load(&gmp_em.shared->global_len) ||
 		    gmp_orphans_wait(gmp_em.shared, gmp_rt.opts.procs))

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include <gmpsched/priority.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -28,7 +30,7 @@ struct gmp_opts {
 	unsigned int procs; /* GMP_MAXPROCS: goroutines running at once; default, usable CPUs */
 	unsigned int max_threads; /* GMP_MAXTHREADS: default 10,000 */
 	size_t stack_size;	  /* GMP_STACKSIZE: default 256 KiB, paid for by the page */
-	int64_t slice_ns;	  /* default 2 ms */
+	int64_t slice_ns;	  /* default: the machine's policy, or 2 ms */
 	uint64_t flags;		  /* GMP_PIN_THREADS */
 	uint64_t reserved[8];
 };
@@ -100,16 +102,18 @@ int gmp_cancelled(void);
 /* Tasks: handles on goroutines. A handle is good until released, even if its goroutine ends. */
 struct gmp_task;
 
-#define GMP_NAME_MAX 48 /* with the NUL; longer names are cut short */
-#define GMP_SHIELDED 1U /* in no scope, whatever its creator is in */
+#define GMP_NAME_MAX	  48 /* with the NUL; longer names are cut short */
+#define GMP_SHIELDED	  1U /* in no scope, whatever its creator is in */
+#define GMP_WITH_PRIORITY 2U /* of the priority given, whatever its creator's is */
 
 /* Zero in a field means its default. */
 struct gmp_attr {
 	const char *name;  /* copied */
 	size_t stack_size; /* rounded up to a power of two, 16 KiB to 1 GiB */
 	struct gmp_scope *scope;
-	uint64_t flags; /* GMP_SHIELDED */
-	uint64_t reserved[4];
+	uint64_t flags;	   /* GMP_SHIELDED, GMP_WITH_PRIORITY */
+	uint64_t priority; /* enum gmp_priority; any but normal implies GMP_WITH_PRIORITY */
+	uint64_t reserved[3];
 };
 
 /* gmp_go() with attributes and a result. @task and @attr may be NULL. */
@@ -131,6 +135,13 @@ void gmp_task_release(struct gmp_task *task);
  */
 int gmp_park(int64_t deadline);
 int gmp_ready(struct gmp_task *task);
+
+/*
+ * The calling goroutine's priority, which those that it starts inherit. Higher ones
+ * run first, but none starves. -EPERM on a plain thread; -EINVAL.
+ */
+int gmp_set_priority(enum gmp_priority priority);
+enum gmp_priority gmp_get_priority(void);
 
 /* The calling goroutine's name; "" if it has none. */
 int gmp_set_name(const char *name);

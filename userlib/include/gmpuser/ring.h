@@ -105,6 +105,9 @@ void gmp_prep_poll(struct gmp_sqe *sqe, int fd, unsigned int events);
  */
 void gmp_prep_cancel(struct gmp_sqe *sqe, uint64_t user_data);
 
+/* After preparing @sqe. Higher priorities run first, but none starves. */
+void gmp_sqe_priority(struct gmp_sqe *sqe, enum gmp_priority priority);
+
 /*
  * After preparing @sqe: the next entry starts only when this one has succeeded in
  * full, and otherwise completes with -ECANCELED. Submit a chain in one call.
