@@ -67,7 +67,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 {
 	struct gmp_m *m = gmp_m_of(prev), *next_m = gmp_m_of(next);
 
-	this_cpu_write(gmp_cpu_user, next_m ? next_m->sched : NULL);
+	WRITE_ONCE(*this_cpu_ptr(&gmp_cpu_user), next_m ? next_m->sched : NULL);
 	if (m && READ_ONCE(m->shared->in_g) && is_blocked(prev)) {
 		m->blocked = true;
 		if (m->sched->ops->blocked)

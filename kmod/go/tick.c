@@ -10,6 +10,7 @@
 #include <linux/percpu.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
 
 #include <asm/irq_regs.h>
 
