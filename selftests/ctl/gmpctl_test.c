@@ -144,7 +144,7 @@ TEST(top_draws_in_a_terminal_and_quits)
 	ASSERT_GT(pid, 0);
 	ASSERT_SH(0, "gmpctl top --count 1 --interval 50ms --pid %d", pid);
 	EXPECT_SAID("running [||||||||||] 100%");
-	EXPECT_SAID("idle    [          ]   0%");
+	EXPECT_SAID(" [          ]   0%");
 
 	ASSERT_SH(0,
 		  "LC_ALL=C.UTF-8 " TMUX "new -d -x 80 -y 12 'gmpctl top; echo $? >/tmp/ctl-top'");

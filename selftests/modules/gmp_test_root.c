@@ -171,7 +171,7 @@ static void start(struct run *run)
 		tasklet_kill(&run->tasklet);
 		break;
 	case PROBE_HARDIRQ:
-		run->irq = IRQ_WORK_INIT_HARD(from_hardirq);
+		run->irq = IRQ_WORK_INIT(from_hardirq);
 		irq_work_queue(&run->irq);
 		wait_for_completion(&run->submitted);
 		irq_work_sync(&run->irq);

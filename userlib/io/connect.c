@@ -22,16 +22,6 @@ static ssize_t try_accept(struct gmp_watch *watch, void *arg)
 	return fd == -ECONNABORTED ? -EINTR : fd; /* that client has gone; try the next */
 }
 
-/* Or a burst of connections could leave no descriptor for the set that they will need. */
-static void reserve_set(void)
-{
-	struct gmp_m *m = gmp_enter();
-
-	if (m)
-		gmp_set_near(m);
-	gmp_leave(m);
-}
-
 int gmp_accept4(int fd, struct sockaddr *peer, socklen_t *peer_len, int flags, int64_t deadline)
 {
 	struct accept_args args = { peer, peer_len, flags };
@@ -42,7 +32,7 @@ int gmp_accept4(int fd, struct sockaddr *peer, socklen_t *peer_len, int flags, i
 		return ret;
 	if (flags & ~(SOCK_CLOEXEC | SOCK_NONBLOCK))
 		return -EINVAL;
-	reserve_set();
+	gmp_set_reserve(); /* or a burst of connections could leave no descriptor for one */
 	ret = (int)gmp_call(&watch, try_accept, &args, deadline);
 	if (ret >= 0)
 		gmp_fd_renew(ret);

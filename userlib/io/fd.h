@@ -91,6 +91,7 @@ int gmp_poll_now(int fd, unsigned int events);
 int gmp_set_fd(unsigned int set);
 
 /* In the runtime. The set of @m's P if it can be had, or else another, or -errno. */
+void gmp_set_reserve(void);
 int gmp_set_near(struct gmp_m *m);
 
 /* On a plain thread. Makes GMP_THREAD_SET, unless it exists. */

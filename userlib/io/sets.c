@@ -108,18 +108,32 @@ static noinline int p_set_open(struct gmp_p *p)
 	return err;
 }
 
+/* Any P's set, or 0. */
+static unsigned int any_p_set(void)
+{
+	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++)
+		if (gmp_set_fd(GMP_P_SET(i)) >= 0)
+			return GMP_P_SET(i);
+	return 0;
+}
+
 int gmp_set_near(struct gmp_m *m)
 {
 	struct gmp_p *p = gmp_p_near(m);
 	int err = gmp_set_fd(GMP_P_SET(p->id)) < 0 ? p_set_open(p) : 0;
 
-	if (!err)
-		return (int)GMP_P_SET(p->id);
 	/* A server that has run out of descriptors must go on serving those that it has. */
-	for (unsigned int set = GMP_P_SET(gmp_rt.opts.procs - 1); set; set--)
-		if (gmp_set_fd(set) >= 0)
-			return (int)set;
-	return err;
+	return err ? (int)any_p_set() ?: err : (int)GMP_P_SET(p->id);
+}
+
+/* Makes sure of one set. A second could take the descriptor that the caller is about to need. */
+void gmp_set_reserve(void)
+{
+	struct gmp_m *m = gmp_enter();
+
+	if (m && !any_p_set())
+		gmp_set_near(m);
+	gmp_leave(m);
 }
 
 static void *serve_threads(void *arg)
