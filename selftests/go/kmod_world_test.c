@@ -168,7 +168,7 @@ static void hold(void *how)
 	if (how == hog)
 		spin_until(&done);
 	else if (how == blocker)
-		EXPECT_EQ(1, read(pipe_fds[0], &byte, 1));
+		interrupted += read(pipe_fds[0], &byte, 1) != 1;
 	else
 		gmp_wg_wait(&release);
 	keep(mine);
