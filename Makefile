@@ -46,7 +46,7 @@ help:
 	@echo 'examples, deb                          into build/bin and build/deb'
 	@echo 'demo                                   hash a real tree in a guest'
 	@echo "test, test-native, test-debug          [KERNELS=6.12] [CPUS=2] [TESTS='ring/*']"
-	@echo 'test-tools, test-install, test-packages, test-arm64'
+	@echo 'test-model, test-tools, test-install, test-packages, test-arm64, soak'
 	@echo "bench, bench-native                    [BENCH='nop read'] [QUICK=1]"
 	@echo 'lint, format, clean'
 

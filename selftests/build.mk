@@ -31,7 +31,7 @@ cflags-selftests += -isystem $(O)/kselftest -Iselftests -Iselftests/lib -Iuserli
 selftest_files := $(wildcard selftests/*/*.c selftests/*/*.cc)
 $(call objects,$(selftest_files)) $(call objects,$(selftest_files),chaos): | $(harness)
 
-.PHONY: selftests list-tests test test-native test-debug test-arm64 test-tools test-install test-packages
+.PHONY: soak selftests list-tests test test-native test-debug test-arm64 test-model test-tools test-install test-packages
 selftests: $(test_programs)
 
 list-tests:
@@ -50,5 +50,11 @@ test-debug:
 test-arm64:
 	@scripts/arm64 scripts/test --kernels arm64 --tests '$(TESTS)' --cpus '$(one_size)'
 
-test-tools test-install test-packages:
+test-model test-tools test-install test-packages:
 	@scripts/$@
+
+soak:
+	@GMP_TEST_TIMEOUT=7200 GMP_FUZZ_CALLS=$(or $(CALLS),10000000) \
+		scripts/test --kernels debug --cpus '$(one_size)' --tests abuse/fuzz
+	@GMP_TEST_TIMEOUT=7200 GMP_UPSETS=1000 GMP_UPSET_SECONDS=$(or $(SECONDS),1800) \
+		scripts/test --kernels 6.12 --cpus '$(one_size)' --tests abuse/upset
