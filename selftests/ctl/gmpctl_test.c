@@ -111,7 +111,7 @@ TEST(procs_changes_a_running_program)
 TEST(pstate_requests_outlive_the_command_and_are_events)
 {
 	FILE *events = popen("exec gmpctl events --json --count 3 2>&1", "r");
-	char line[256];
+	char line[2048];
 
 	ASSERT_NE(NULL, fgets(line, sizeof(line), events)); /* it is watching */
 	ASSERT_EQ(0, t_insmod("gmp_test_cpufreq", NULL));

@@ -75,7 +75,6 @@ static void *stop_many_times(void *unused)
 	return NULL;
 }
 
-/* The first case, and quiet: the first stop patches kernel text. See docs/testing.md. */
 TEST(misuse)
 {
 	EXPECT_EQ(-ESRCH, gmp_world_stop(GMP_FOREVER));

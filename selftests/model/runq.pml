@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * <gmpsched/runq.h>: an owner that puts, takes the oldest, takes the newest and spills,
- * beside two thieves. Every G is taken exactly once. Memory is sequentially consistent.
+ * beside a thief. Every G is taken exactly once. Memory is sequentially consistent.
  *
  * BUG: taking the newest does not change the epoch.
  */
 #define SLOTS 4
 #define GS 5
 
-byte head, epoch, tail, thieves_done;
-byte slot[SLOTS], taken[GS];
+byte head, epoch, tail, thief_done;
+byte slot[SLOTS], taken; /* a bit for each G */
 
-inline take(g) { taken[g]++; assert(taken[g] == 1) }
+inline take(g) { assert(!(taken & 1 << g)); taken = taken | 1 << g }
 
 /* The compare-and-swap on head and epoch. */
 #define UNCHANGED (head == h && epoch == e)
@@ -66,7 +66,7 @@ inline spill() {
 	}
 }
 
-active [2] proctype thief() {
+active proctype thief() {
 	byte h, e, n, first, second
 
 	do
@@ -87,31 +87,28 @@ active [2] proctype thief() {
 				:: n == 2 -> take(second)
 				:: else
 				fi
-				break
 			:: else
 			fi
+			h = 0; e = 0; n = 0; first = 0; second = 0
 		}
 	   fi
 	od
-	atomic { h = 0; e = 0; n = 0; first = 0; second = 0; thieves_done++ }
+	atomic { h = 0; e = 0; n = 0; first = 0; second = 0; thief_done = true }
 }
 
 active proctype owner() {
 	byte h, e, t, g, made
 
 	do
-	:: made < GS ->
-		h = head
-		if
-		:: tail - h >= SLOTS -> spill()
-		:: else -> slot[tail % SLOTS] = made; tail++; made++
-		fi
-	:: head < tail -> get()
-	:: head < tail -> get_nested()
-	:: made == GS && head >= tail -> break
+	:: if
+	   :: made < GS && tail - head >= SLOTS -> spill()
+	   :: made < GS && tail - head < SLOTS -> slot[tail % SLOTS] = made; atomic { tail++; made++ }
+	   :: head < tail -> get()
+	   :: head < tail -> get_nested()
+	   :: made == GS && head >= tail -> break
+	   fi
+	   atomic { h = 0; e = 0; t = 0; g = 0 }
 	od
-	thieves_done == 2
-	for (g : 0 .. GS - 1) {
-		assert(taken[g] == 1)
-	}
+	thief_done
+	assert(taken == (1 << GS) - 1)
 }

@@ -142,6 +142,14 @@ static void submit_atomic(void *run)
 	submit(run, MAX_GS, GFP_ATOMIC);
 }
 
+/* Tells lockdep that PREEMPT_RT, which the module refuses, is not our concern. */
+static void from_cross_call(void *run)
+{
+	lockdep_irq_work_enter(0);
+	submit_atomic(run);
+	lockdep_irq_work_exit(0);
+}
+
 static void from_softirq(struct tasklet_struct *tasklet)
 {
 	struct run *run = container_of(tasklet, struct run, tasklet);
@@ -177,7 +185,7 @@ static void start(struct run *run)
 		irq_work_sync(&run->irq);
 		break;
 	case PROBE_EVERY_CPU:
-		on_each_cpu(submit_atomic, run, true);
+		on_each_cpu(from_cross_call, run, true);
 		break;
 	default:
 		submit(run, 1, GFP_KERNEL);
