@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tracepoints, and gmpctl trace. */
-#include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <glob.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/stat.h>
 
 #include <gmpuser/ring.h>
@@ -117,7 +119,6 @@ static void hoard(void *stolen)
 	*(bool *)stolen = t_stat("go", "steals") > 0;
 }
 
-/* Reads a page that has to come from the disk. */
 static void fault(void *page)
 {
 	gmp_set_name("faulter");
@@ -125,15 +126,26 @@ static void fault(void *page)
 	(void)*(volatile char *)page;
 }
 
+static bool fault_until_it_sleeps(void)
+{
+	char *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_register range = { { (uintptr_t)page, 4096 }, UFFDIO_REGISTER_MODE_MISSING, 0 };
+	int trap = (int)syscall(SYS_userfaultfd, 0);
+	struct gmp_p_stats p = { .status = "" };
+
+	return !ioctl(trap, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) &&
+	       !ioctl(trap, UFFDIO_REGISTER, &range) && !gmp_start(&(struct gmp_opts){ .procs = 1 }) &&
+	       !gmp_go(fault, page) &&
+	       t_eventually(!gmp_read_stats(NULL, &p, 1) && !strcmp(p.status, "syscall")) &&
+	       !close(trap) && !gmp_stop(t_deadline(), stderr);
+}
+
 static bool steal_and_fault(void)
 {
-	char *page = mmap(NULL, 4096, PROT_READ, MAP_SHARED, open(getenv("GMP_SCRATCH"), O_RDONLY),
-			  0);
 	bool stolen = false;
 
-	return page != MAP_FAILED && !madvise(page, 4096, MADV_RANDOM) &&
-	       !gmp_run(hoard, &stolen, &(struct gmp_opts){ .procs = 2 }) && stolen &&
-	       !gmp_run(fault, page, NULL);
+	return !gmp_run(hoard, &stolen, &(struct gmp_opts){ .procs = 2 }) && stolen &&
+	       fault_until_it_sleeps();
 }
 
 TEST(steals_and_page_faults_are_there)
