@@ -64,7 +64,7 @@ static void drive_goroutines(void *unused)
 
 static void send_descriptor(int fd)
 {
-	char control[CMSG_SPACE(sizeof(fd))] __aligned(8) = { 0 };
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
 	struct msghdr msg = { .msg_control = control, .msg_controllen = sizeof(control) };
 
 	*CMSG_FIRSTHDR(&msg) = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
@@ -191,7 +191,7 @@ static bool execs(void)
 /* The descriptor is no use to us, and does not keep the ring's threads after its client. */
 static bool passes_its_ring(void)
 {
-	char control[CMSG_SPACE(sizeof(int))] __aligned(8);
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct msghdr msg = { .msg_control = control, .msg_controllen = sizeof(control) };
 	int fd, roots = t_count_kthreads("gmp0/") + 1;
 	bool right;

@@ -192,7 +192,7 @@ TEST(lost_events_are_counted)
 	ASSERT_GT(pid, 0);
 	/* Stopped, it collects nothing until a buffer has overflowed. */
 	ASSERT_SH(0,
-		  "gmpctl trace --buffer 1 --limit 1 -o " FILE_AT " -- sh -c 'kill -STOP $PPID; "
+		  "gmpctl trace --buffer 1 --sched 0 -o " FILE_AT " -- sh -c 'kill -STOP $PPID; "
 		  "until grep -q \"dropped events: [1-9]\" " TRACING
 		  "/instances/gmpctl-*/per_cpu/*/stats; do :; done; "
 		  "kill -KILL %d; kill -CONT $PPID' && head -n 1 " FILE_AT,
