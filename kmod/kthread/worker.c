@@ -30,7 +30,7 @@ static const struct cpumask *worker_place(struct gmp_worker *w, struct task_stru
 {
 	int cpu = w->m.p->cpu;
 
-	if (w->m.sched->mm && !cpumask_test_cpu(cpu, &keeper->cpus_mask))
+	if (!cpu_active(cpu) || (w->m.sched->mm && !cpumask_test_cpu(cpu, &keeper->cpus_mask)))
 		return &keeper->cpus_mask;
 	return cpumask_of(cpu);
 }
