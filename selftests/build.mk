@@ -54,7 +54,7 @@ test-model test-tools test-install test-packages:
 	@scripts/$@
 
 soak:
-	@GMP_TEST_TIMEOUT=7200 GMP_FUZZ_CALLS=$(or $(CALLS),10000000) \
-		scripts/test --kernels debug --cpus '$(one_size)' --tests abuse/fuzz
+	@GMP_TEST_TIMEOUT=7200 GMP_FUZZ_CALLS=$(or $(CALLS),10000000) GMP_FAULT_STRIDE=1 \
+		scripts/test --kernels debug --cpus '$(one_size)' --tests 'abuse/faults abuse/fuzz'
 	@GMP_TEST_TIMEOUT=7200 GMP_UPSETS=1000 GMP_UPSET_SECONDS=$(or $(SECONDS),1800) \
 		scripts/test --kernels 6.12 --cpus '$(one_size)' --tests abuse/upset

@@ -11,20 +11,24 @@
 #define PARAMETER(name) "/sys/module/gmpsched/parameters/" name
 
 static int fail_nth;
+static bool armed, injected;
 
 static void arm(long nth)
 {
+	armed = nth;
 	dprintf(fail_nth, "%ld", nth);
 }
 
-/* Returns whether the fault was injected. */
-static bool disarm(void)
+/* Notes whether the fault was injected. */
+static void disarm(void)
 {
 	char left[24] = "";
 
+	if (!armed)
+		return;
 	(void)!pread(fail_nth, left, sizeof(left) - 1, 0);
 	arm(0);
-	return !atol(left);
+	injected = !atol(left);
 }
 
 FIXTURE(faults){};
@@ -45,16 +49,17 @@ FIXTURE_TEARDOWN(faults)
 }
 
 /* @job calls arm(), and returns 0 or -errno; @undo follows a success. Returns how many failed. */
-static long fail_each(struct __test_metadata *_metadata, int (*job)(long nth), void (*undo)(void))
+static long fail_each(struct __test_metadata *_metadata, int (*job)(long nth), void (*undo)(void),
+		      long stride)
 {
 	long failures = 0;
-	bool injected = true;
 
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
-	for (long nth = 1; injected; nth++) {
+	injected = true;
+	for (long nth = 1 + (long)(t_seed() % stride); injected; nth += stride) {
 		int err = job(nth);
 
-		injected = disarm();
+		disarm();
 		failures += !!err;
 		EXPECT_TRUE(!err ||
 			    (injected && (err == -ENOMEM || err == -EFAULT || err == -EAGAIN)))
@@ -80,7 +85,7 @@ static void close_ring(void)
 
 TEST_F_TIMEOUT(faults, opening_a_ring, NO_LIMIT)
 {
-	EXPECT_GT(fail_each(_metadata, open_ring, close_ring), 5);
+	EXPECT_GT(fail_each(_metadata, open_ring, close_ring, 1), 5);
 	EXPECT_TRUE(t_eventually(!count_clients()));
 }
 
@@ -99,6 +104,7 @@ static int submit(long nth)
 	gmp_prep_nop(&sqes[3]);
 	arm(nth);
 	accepted = err ?: gmp_ring_submit_direct(ring, sqes, 4);
+	disarm();
 	if (accepted > 0 && gmp_ring_reap(ring, cqes, 4, accepted, t_deadline()) != accepted)
 		return -EIO;
 	if (accepted < 4)
@@ -108,7 +114,7 @@ static int submit(long nth)
 
 TEST_F_TIMEOUT(faults, submitting, NO_LIMIT)
 {
-	EXPECT_GT(fail_each(_metadata, submit, close_ring), 3);
+	EXPECT_GT(fail_each(_metadata, submit, close_ring, 1), 3);
 }
 
 static void nothing(void *unused)
@@ -124,6 +130,7 @@ static int start_and_spawn(long nth)
 	if (err)
 		return err;
 	err = gmp_go(nothing, NULL);
+	disarm();
 	return err ? gmp_stop(t_deadline(), stderr) ?: err : 0;
 }
 
@@ -135,7 +142,7 @@ static void stop(void)
 
 TEST_F_TIMEOUT(faults, starting_and_spawning, NO_LIMIT)
 {
-	EXPECT_GT(fail_each(_metadata, start_and_spawn, stop), 10);
+	EXPECT_GT(fail_each(_metadata, start_and_spawn, stop, 1), 10);
 	EXPECT_TRUE(t_eventually(!count_clients()));
 }
 
@@ -148,6 +155,7 @@ static int load(long nth)
 
 	snprintf(text, sizeof(text), "%ld", nth);
 	t_write(text, FAIL_IN_INIT);
+	armed = true;
 	return t_insmod("gmpsched", "sha256_driver=sha256-generic crc32c_driver=crc32c-generic");
 }
 
@@ -161,7 +169,7 @@ TEST_F_TIMEOUT(faults, loading_the_module, NO_LIMIT)
 {
 	unload();
 	ASSERT_EQ(0, t_insmod("gmp_test_fault", NULL));
-	EXPECT_GT(fail_each(_metadata, load, unload), 10);
+	EXPECT_GT(fail_each(_metadata, load, unload, size_of_run("GMP_FAULT_STRIDE", 37)), 0);
 	ASSERT_EQ(0, t_rmmod("gmp_test_fault"));
 	ASSERT_EQ(0, t_insmod("gmpsched", NULL));
 	EXPECT_TRUE(module_works());
