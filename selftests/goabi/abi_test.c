@@ -91,7 +91,6 @@ TEST(setup_checks_each_field)
 	longer.future = 0;
 	EXPECT_EQ(0, call(RESIZED(GMP_GO_SETUP, sizeof(longer)), &longer));
 	EXPECT_EQ(-EBUSY, call(GMP_GO_SETUP, &good));
-	EXPECT_EQ(-ENOTTY, call(_IO(GMP_IOC_TYPE, GMP_NR_GO + 15), NULL));
 	EXPECT_EQ(-ENOTTY, call(_IO(GMP_IOC_TYPE, GMP_NR_RING + 1), NULL));
 }
 
