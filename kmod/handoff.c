@@ -27,6 +27,9 @@
  */
 #define MAX_OWED 8U
 
+/* How far down a list to look for an M that last ran on this CPU. */
+#define LOOK_AHEAD 4
+
 /* Ageing: a ready M's turn is due after this many slices, and the earliest due goes first. */
 static const unsigned int patience[GMP_NR_PRIORITIES] = {
 	[GMP_PRIORITY_HIGH] = 0,
@@ -125,15 +128,42 @@ static struct gmp_p *p_choose(struct gmp_sched *s, struct gmp_p *near)
 	return taken ?: lent;
 }
 
-static struct gmp_m *spare_for(struct gmp_p *p)
+/*
+ * The first few of @list, for one that last ran here. Linux may well wake any other
+ * where that one last ran, behind a busy M, and leave this CPU idle until its next tick.
+ */
+static struct gmp_m *m_from_here(struct list_head *list)
+{
+	struct gmp_m *m;
+	int n = 0;
+
+	list_for_each_entry(m, list, parked) {
+		if (task_cpu(m->task) == smp_processor_id() && m->task != current)
+			return m;
+		if (++n == LOOK_AHEAD)
+			break;
+	}
+	return NULL;
+}
+
+/* @here: this CPU is about to be free for it. */
+static struct gmp_m *spare_for(struct gmp_p *p, bool here)
 {
 	struct gmp_sched *s = p->sched;
+	struct gmp_m *first = NULL, *m;
+	unsigned int i;
 
-	if (!s->nr_spares)
-		return NULL;
-	while (list_empty(&p->spares))
-		p = &s->p[(p->id + 1) % s->nr_procs];
-	return list_first_entry(&p->spares, struct gmp_m, parked);
+	for (i = 0; s->nr_spares && i < s->nr_procs; i++) {
+		struct list_head *spares = &s->p[(p->id + i) % s->nr_procs].spares;
+
+		first = first ?: list_first_entry_or_null(spares, struct gmp_m, parked);
+		if (first && (!here || first->task == current || i >= LOOK_AHEAD))
+			break;
+		m = m_from_here(spares);
+		if (m)
+			return m;
+	}
+	return first;
 }
 
 /* A pinned spare is of little use to another P: it must get its own CPU just to move. */
@@ -248,18 +278,19 @@ static bool is_outranked(struct gmp_sched *s, enum gmp_priority priority)
 	return priority == GMP_PRIORITY_NORMAL && READ_ONCE(s->shared->high_waits);
 }
 
-/* Who gets @p: a spare if new work waits and it is its turn, else the first ready M. */
-static struct gmp_m *m_choose(struct gmp_p *p, bool new_work)
+/* Who gets @p: a spare if new work waits and it is its turn, else a ready M. */
+static struct gmp_m *m_choose(struct gmp_p *p, bool new_work, bool here)
 {
 	enum gmp_priority priority = GMP_PRIORITY_NORMAL;
-	struct gmp_m *ready = first_ready(p->sched, &priority);
+	struct gmp_sched *s = p->sched;
+	struct gmp_m *ready = first_ready(s, &priority);
+	bool early = ready && ktime_get_mono_fast_ns() < ready->due;
 
-	if (!new_work)
+	if (early && here)
+		ready = m_from_here(&s->ready[priority]) ?: ready;
+	if (!new_work || (ready && p->owed && !(early && is_outranked(s, priority))))
 		return ready;
-	if (ready && p->owed &&
-	    !(is_outranked(p->sched, priority) && ktime_get_mono_fast_ns() < ready->due))
-		return ready;
-	return spare_for(p) ?: ready;
+	return spare_for(p, here) ?: ready;
 }
 
 /* @leaving: the caller is about to sleep, so its CPU is the best place for the next M. */
@@ -275,7 +306,7 @@ static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 
 		if (!p)
 			break;
-		m = m_choose(p, new_work);
+		m = m_choose(p, new_work, !s->ops->resident && (leaving || is_idle_task(current)));
 		if (!m) {
 			/* The next M to park, new or old, comes through here again. */
 			if (s->nr_ms >= s->max_ms || READ_ONCE(s->keeper_failed))

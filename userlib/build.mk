@@ -15,6 +15,8 @@ lib_maps := $(call find,userlib,*.map)
 
 cflags-userlib += -Iuserlib -fPIC -fno-lto -fno-plt -fno-semantic-interposition \
 	-ftls-model=initial-exec
+# Prefetching for a write; processors that lack it ignore it.
+cflags-userlib += $(if $(filter x86_64,$(arch)),-mprfchw)
 
 .PHONY: lib
 lib: $(libgmpuser) $(O)/lib/libgmpuser.so

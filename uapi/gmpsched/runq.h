@@ -52,6 +52,12 @@ static inline __u32 gmp_runq_len(const struct gmp_runq *q)
 	return (__u32)len < GMP_RUNQ_SLOTS ? (__u32)len : GMP_RUNQ_SLOTS;
 }
 
+/* Owner. What is @n places from the head, for prefetching: it may be long gone. */
+static inline struct gmp_link *gmp_runq_peek(const struct gmp_runq *q, __u32 n)
+{
+	return gmp_runq_g(q->slot[(gmp_load(&q->head) + n) % GMP_RUNQ_SLOTS]);
+}
+
 /* Owner. Returns false if the queue is full. */
 static inline bool gmp_runq_put(struct gmp_runq *q, __u64 entry)
 {

@@ -193,7 +193,7 @@ void *gmp_alloc(size_t size)
 		return alloc_slow(m, p, size, bin);
 	object = gmp_list_pop(&p->objects[bin]);
 	/* It was probably freed on another CPU. */
-	__builtin_prefetch(p->objects[bin].first, 1);
+	gmp_prefetch(p->objects[bin].first);
 	gmp_leave(m);
 	return object;
 }

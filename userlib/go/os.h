@@ -23,6 +23,7 @@
 #define __noreturn			__attribute__((__noreturn__))
 #define __printf(fmt, args)		__attribute__((__format__(__printf__, fmt, args)))
 #define barrier()			__atomic_signal_fence(__ATOMIC_SEQ_CST)
+#define gmp_prefetch(address)		__builtin_prefetch(address, 1)
 #define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
 #define ARRAY_SIZE(a)			(sizeof(a) / sizeof((a)[0]))
 

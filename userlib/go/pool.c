@@ -7,7 +7,8 @@
  * failure to; this way it is gmp_go() that runs out of address space.
  *
  * A stack is warm while it has pages, and cold once the keeper has given them
- * back. Cold ones are listed in an array, as a link would touch a page again.
+ * back. Cold ones are listed in an array, as a link would touch a page again. Free
+ * Gs are too, as following links between them would miss the cache once for each.
  */
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -38,12 +39,14 @@ struct chunk {
 struct pool {
 	struct gmp_lock lock;
 	struct chunk *newest;
-	struct gmp_list gs;
+	struct gmp_g **gs; /* with room for every G */
+	size_t nr_gs;
 	struct gmp_list warm; /* latest first */
 	char **cold;	      /* with room for every slot */
 	size_t nr_cold;
 	size_t nr_slots;
-	size_t unused; /* the fewest that were warm since the period began */
+	size_t gs_size, cold_size; /* of their mappings */
+	size_t unused;		   /* the fewest that were warm since the period began */
 	size_t to_trim;
 } __aligned(GMP_CACHE_LINE);
 
@@ -85,14 +88,18 @@ static void *map_private(size_t size)
 	return gmp_map(size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
-static void *grow_map(void *at, size_t size, size_t new_size)
+/* Makes an array of pointers, in a mapping of *@size bytes, long enough for @n. */
+static bool grow_array(void *array, size_t *size, size_t n)
 {
-	long moved;
+	void **at = array;
+	long moved = *at ? gmp_sys(SYS_mremap, *at, *size, n * sizeof(void *), MREMAP_MAYMOVE) :
+			   (long)map_private(n * sizeof(void *));
 
-	if (!at)
-		return map_private(new_size);
-	moved = gmp_sys(SYS_mremap, at, size, new_size, MREMAP_MAYMOVE);
-	return moved < 0 ? NULL : (void *)moved;
+	if (moved <= 0)
+		return false;
+	*at = (void *)moved;
+	*size = n * sizeof(void *);
+	return true;
 }
 
 static void unmap(void *at, size_t size)
@@ -103,18 +110,15 @@ static void unmap(void *at, size_t size)
 
 static bool pool_add_chunk(struct pool *pool, unsigned int order, size_t nr)
 {
-	size_t cold_size = (pool->nr_slots + nr) * sizeof(*pool->cold);
 	char *slots = gmp_rt.backend->map_stacks(order, nr * gmp_slot_size(order));
 	struct chunk *chunk = slots ? map_private(chunk_size(nr)) : NULL;
-	char **cold = chunk ? grow_map(pool->cold, pool->nr_slots * sizeof(*cold), cold_size) :
-			      NULL;
 
-	if (!cold) {
+	if (!chunk || !grow_array(&pool->cold, &pool->cold_size, pool->nr_slots + nr) ||
+	    !grow_array(&pool->gs, &pool->gs_size, pool->nr_slots + nr)) {
 		unmap(chunk, chunk_size(nr));
 		unmap(slots, nr * gmp_slot_size(order));
 		return false;
 	}
-	pool->cold = cold;
 	pool->nr_slots += nr;
 
 	chunk->older = pool->newest;
@@ -147,47 +151,50 @@ static bool pool_grow(struct pool *pool, unsigned int order)
 	return false;
 }
 
-/* Adds up to @n Gs to @to; none if memory is short. */
-void gmp_pool_get_gs(unsigned int order, struct gmp_list *to, unsigned long n)
+/* Stores up to @n Gs in @to, and returns how many; none if memory is short. */
+unsigned int gmp_pool_get_gs(unsigned int order, struct gmp_g **to, unsigned int n)
 {
 	struct pool *pool = &pools[order];
-	struct gmp_g *g = NULL;
+	struct gmp_g *fresh = NULL;
 	struct chunk *chunk;
 
 	gmp_lock(&pool->lock);
-	gmp_list_take(to, &pool->gs, n);
 	chunk = pool->newest;
-	if (!to->len && ((chunk && chunk->nr_gs_made < chunk->nr) || pool_grow(pool, order))) {
+	if (pool->nr_gs) {
+		n = n < pool->nr_gs ? n : (unsigned int)pool->nr_gs;
+		pool->nr_gs -= n;
+		/* Not by memcpy(), where TSan would see accesses but not the lock. */
+		for (unsigned int i = 0; i < n; i++)
+			gmp_store(&to[i], pool->gs[pool->nr_gs + i]);
+	} else if ((chunk && chunk->nr_gs_made < chunk->nr) || pool_grow(pool, order)) {
 		chunk = pool->newest;
 		if (n > chunk->nr - chunk->nr_gs_made)
-			n = chunk->nr - chunk->nr_gs_made;
-		g = &chunk->gs[chunk->nr_gs_made];
+			n = (unsigned int)(chunk->nr - chunk->nr_gs_made);
+		fresh = &chunk->gs[chunk->nr_gs_made];
 		gmp_store(&chunk->nr_gs_made, chunk->nr_gs_made + n);
+	} else {
+		n = 0;
 	}
 	gmp_unlock(&pool->lock);
 
-	for (; g && n--; g++) {
-		g->order = (uint8_t)order;
-		gmp_list_append(to, &g->link);
+	for (unsigned int i = n; fresh && i--; fresh++) {
+		fresh->order = (uint8_t)order;
+		to[i] = fresh;
 	}
+	for (unsigned int i = 1; i <= n && i <= GMP_G_LEAD; i++)
+		gmp_prefetch(to[n - i]);
+	return n;
 }
 
-/* Moves up to @n from the front of @from to the front of @to, where they are found first. */
-static void give_back(struct pool *pool, struct gmp_list *to, struct gmp_list *from,
-		      unsigned long n)
+void gmp_pool_put_gs(unsigned int order, struct gmp_g *const *from, unsigned int n)
 {
-	struct gmp_list batch = { 0 };
+	struct pool *pool = &pools[order];
 
-	gmp_list_take(&batch, from, n);
 	gmp_lock(&pool->lock);
-	gmp_list_splice(&batch, to);
-	*to = batch;
+	for (unsigned int i = 0; i < n; i++)
+		gmp_store(&pool->gs[pool->nr_gs + i], from[i]);
+	pool->nr_gs += n;
 	gmp_unlock(&pool->lock);
-}
-
-void gmp_pool_put_gs(unsigned int order, struct gmp_list *from, unsigned long n)
-{
-	give_back(&pools[order], &pools[order].gs, from, n);
 }
 
 /* A slot that was never used, or NULL. */
@@ -244,7 +251,15 @@ void gmp_pool_get_stacks(unsigned int order, struct gmp_list *to, unsigned long 
 
 void gmp_pool_put_stacks(unsigned int order, struct gmp_list *from, unsigned long n)
 {
-	give_back(&pools[order], &pools[order].warm, from, n);
+	struct pool *pool = &pools[order];
+	struct gmp_list batch = { 0 };
+
+	/* To the front, where they are found first. */
+	gmp_list_take(&batch, from, n);
+	gmp_lock(&pool->lock);
+	gmp_list_splice(&batch, &pool->warm);
+	pool->warm = batch;
+	gmp_unlock(&pool->lock);
 	if (!gmp_load(&trim_wanted) && !gmp_xchg(&trim_wanted, 1))
 		gmp_rt.backend->poke();
 }
@@ -335,7 +350,8 @@ void gmp_pools_free(void)
 			unmap(chunk->slots, chunk->nr * gmp_slot_size(order));
 			unmap(chunk, chunk_size(chunk->nr));
 		}
-		unmap(pool->cold, pool->nr_slots * sizeof(*pool->cold));
+		unmap(pool->cold, pool->cold_size);
+		unmap(pool->gs, pool->gs_size);
 		*pool = (struct pool){ 0 };
 	}
 	trim_wanted = 0;

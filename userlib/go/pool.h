@@ -8,12 +8,14 @@
 #pragma GCC visibility push(hidden)
 
 /* A cache that reaches twice its batch gives one batch back. */
-#define GMP_G_BATCH	128UL
 #define GMP_STACK_BATCH 16UL
 #define GMP_IDLE_STACKS 2UL
 
-void gmp_pool_get_gs(unsigned int order, struct gmp_list *to, unsigned long n);
-void gmp_pool_put_gs(unsigned int order, struct gmp_list *from, unsigned long n);
+/* A free G was probably last used on another CPU, so fetch it this many allocations early. */
+#define GMP_G_LEAD 8
+
+unsigned int gmp_pool_get_gs(unsigned int order, struct gmp_g **to, unsigned int n);
+void gmp_pool_put_gs(unsigned int order, struct gmp_g *const *from, unsigned int n);
 void gmp_pool_get_stacks(unsigned int order, struct gmp_list *to, unsigned long n);
 void gmp_pool_put_stacks(unsigned int order, struct gmp_list *from, unsigned long n);
 
@@ -34,22 +36,30 @@ static inline bool gmp_p_caches(const struct gmp_p *p, unsigned int order)
 /* An idle G, with a stack's worth of address space set aside for it; or NULL. */
 static inline struct gmp_g *gmp_g_alloc(struct gmp_p *p, unsigned int order)
 {
-	struct gmp_list one = { 0 };
-	struct gmp_list *from = gmp_p_caches(p, order) ? &p->gfree : &one;
+	struct gmp_g *one;
 
-	if (unlikely(!from->len))
-		gmp_pool_get_gs(order, from, from == &one ? 1 : GMP_G_BATCH);
-	return gmp_g_of(gmp_list_pop(from));
+	if (!gmp_p_caches(p, order))
+		return gmp_pool_get_gs(order, &one, 1) ? one : NULL;
+	if (unlikely(p->nr_gfree <= GMP_G_LEAD)) {
+		if (!p->nr_gfree)
+			p->nr_gfree = gmp_pool_get_gs(order, p->gfree, GMP_G_BATCH);
+		return p->nr_gfree ? p->gfree[--p->nr_gfree] : NULL;
+	}
+	gmp_prefetch(p->gfree[p->nr_gfree - 1 - GMP_G_LEAD]);
+	return p->gfree[--p->nr_gfree];
 }
 
 static inline void gmp_g_free(struct gmp_p *p, struct gmp_g *g)
 {
-	struct gmp_list one = { 0 };
-	struct gmp_list *to = gmp_p_caches(p, g->order) ? &p->gfree : &one;
-
-	gmp_list_push(to, &g->link);
-	if (unlikely(to == &one || to->len >= 2 * GMP_G_BATCH))
-		gmp_pool_put_gs(g->order, to, GMP_G_BATCH);
+	if (!gmp_p_caches(p, g->order)) {
+		gmp_pool_put_gs(g->order, (struct gmp_g *[]){ g }, 1);
+		return;
+	}
+	p->gfree[p->nr_gfree++] = g;
+	if (unlikely(p->nr_gfree == 2 * GMP_G_BATCH)) {
+		p->nr_gfree = GMP_G_BATCH;
+		gmp_pool_put_gs(g->order, &p->gfree[GMP_G_BATCH], GMP_G_BATCH);
+	}
 }
 
 static inline struct gmp_stack *gmp_stack_alloc(struct gmp_p *p, unsigned int order)

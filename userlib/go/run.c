@@ -124,7 +124,7 @@ static void procs_init(struct gmp_shared *shared)
 		p->shared = &shared->p[i];
 		p->id = i;
 		p->cpu = cpu;
-		p->gfree.len = 0;
+		p->nr_gfree = 0;
 		p->stacks.len = 0;
 		p->started = 0;
 		gmp_timers_reset(&p->timers);

@@ -64,6 +64,7 @@ struct gmp_g {
 
 _Static_assert(sizeof(struct gmp_g) == GMP_CACHE_LINE, "a G is one cache line");
 
+#define GMP_G_BATCH   128U
 #define GMP_SIZE_STEP 32
 #define GMP_NR_BINS   (GMP_SMALL_MAX / GMP_SIZE_STEP)
 
@@ -71,12 +72,13 @@ struct gmp_p {
 	struct gmp_p_shared *shared;	      /* C */
 	unsigned int id;		      /* C */
 	int cpu;			      /* C: where GMP_PIN_THREADS puts its M */
-	struct gmp_list gfree;		      /* P: of the default stack order */
-	struct gmp_list stacks;		      /* P: likewise, warmest first */
+	unsigned int nr_gfree;		      /* P */
+	struct gmp_list stacks;		      /* P: of the default order, warmest first */
 	uint64_t next_id, last_id;	      /* P: its batch of goroutine numbers */
 	__u64 started;			      /* P */
 	unsigned int until_probe;	      /* P */
 	int64_t last_steal;		      /* P */
+	struct gmp_g *gfree[2 * GMP_G_BATCH]; /* P: of the default stack order */
 	struct gmp_list objects[GMP_NR_BINS]; /* P: see alloc.c */
 
 	struct gmp_timers timers __aligned(GMP_CACHE_LINE);
