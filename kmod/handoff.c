@@ -476,6 +476,24 @@ static void m_dismiss(struct gmp_m *m)
 	wake_up_interruptible(&m->wait);
 }
 
+/*
+ * wait_event_interruptible_timeout() without its might_sleep(). There, the M that we
+ * have just woken would preempt us, and we would stay on this CPU's run queue: given
+ * a P again, we would wait behind that M while the P's own CPU sat idle.
+ */
+static long m_sleep(struct gmp_m *m, long timeout)
+{
+	DEFINE_WAIT(wait);
+
+	for (;; timeout = schedule_timeout(timeout)) {
+		prepare_to_wait(&m->wait, &wait, TASK_INTERRUPTIBLE);
+		if (m_is_busy(m) || signal_pending(current) || !timeout)
+			break;
+	}
+	finish_wait(&m->wait, &wait);
+	return m_is_busy(m) ? 1 : timeout ? -EINTR : 0;
+}
+
 /* Lets go of any P and sleeps in @state until given one. Enters locked, returns unlocked. */
 static int m_wait(struct gmp_m *m, enum gmp_m_state state) __releases(&m->sched->lock)
 {
@@ -499,7 +517,7 @@ static int m_wait(struct gmp_m *m, enum gmp_m_state state) __releases(&m->sched-
 		wake_up(&s->keeper);
 
 	for (;;) {
-		long left = wait_event_interruptible_timeout(m->wait, m_is_busy(m), timeout);
+		long left = m_sleep(m, timeout);
 		bool interrupted = false;
 
 		if (left > 0)

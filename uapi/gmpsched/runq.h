@@ -52,12 +52,6 @@ static inline __u32 gmp_runq_len(const struct gmp_runq *q)
 	return (__u32)len < GMP_RUNQ_SLOTS ? (__u32)len : GMP_RUNQ_SLOTS;
 }
 
-/* Owner. What is @n places from the head, for prefetching: it may be long gone. */
-static inline struct gmp_link *gmp_runq_peek(const struct gmp_runq *q, __u32 n)
-{
-	return gmp_runq_g(q->slot[(gmp_load(&q->head) + n) % GMP_RUNQ_SLOTS]);
-}
-
 /* Owner. Returns false if the queue is full. */
 static inline bool gmp_runq_put(struct gmp_runq *q, __u64 entry)
 {
@@ -143,10 +137,12 @@ static inline __u32 gmp_runq_grab(struct gmp_runq *q, __u64 *to, __u32 at)
 static inline struct gmp_link *gmp_runq_steal(struct gmp_runq *q, struct gmp_runq *victim)
 {
 	__u32 tail = q->tail;
-	__u32 n = gmp_runq_grab(victim, q->slot, tail);
+	__u32 i, n = gmp_runq_grab(victim, q->slot, tail);
 
 	if (!n)
 		return NULL;
+	for (i = 0; i < n; i++)
+		__builtin_prefetch(gmp_runq_g(q->slot[(tail + i) % GMP_RUNQ_SLOTS]), 1);
 	gmp_store_release(&q->tail, tail + n - 1);
 	return gmp_runq_g(q->slot[(tail + n - 1) % GMP_RUNQ_SLOTS]);
 }

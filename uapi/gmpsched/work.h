@@ -23,6 +23,8 @@
 /* While better work keeps a P busy, one low G runs in this many time slices. */
 #define GMP_LOW_TURN 4
 
+#define GMP_LOOK_AHEAD 12
+
 /* How many pauses a thief gives a P to run its own runnext. */
 #define GMP_RUNNEXT_GRACE 32
 
@@ -96,7 +98,10 @@ static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, 
 	n = global->len / gmp_work_nr_live(w) + 1;
 	for (n = n < max ? n : max; n && global->len; n--) {
 		struct gmp_link *g = gmp_list_pop(global);
+		unsigned long stride = (unsigned long)g->next - (unsigned long)g;
 
+		/* Each link is a cache miss, unless the Gs lie in a row and we can guess ahead. */
+		__builtin_prefetch((void *)((unsigned long)g + GMP_LOOK_AHEAD * stride), 1);
 		if (!gmp_runq_put(&ps->runq, gmp_runq_entry(g, false))) {
 			gmp_list_push(global, g);
 			break;

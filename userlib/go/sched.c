@@ -212,9 +212,6 @@ static void g_main(struct gmp_m *m)
 		g = likely(!m->locked) ? pick(p) : NULL;
 		if (!g || g->started || g->order != stack->order || unlikely(m->fiber))
 			break;
-		/* In a run of new Gs, those that follow may well come from another CPU. */
-		if (gmp_runq_len(&p->shared->runq) > GMP_G_LEAD)
-			gmp_prefetch(gmp_runq_peek(&p->shared->runq, GMP_G_LEAD));
 		gmp_g_move(g, GMP_G_RUNNABLE, GMP_G_RUNNING);
 		arg = house(g, stack);
 		begin(m, p, g);
