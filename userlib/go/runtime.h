@@ -114,7 +114,6 @@ struct gmp_m {
 	struct gmp_p *last_p;	     /* never NULL */
 	unsigned int locked;	     /* depth of gmp_lock_thread() */
 	int pinned;		     /* the CPU it has pinned itself to, or -1 */
-	unsigned int trades;	     /* see chan.c */
 	bool after_io;		     /* the Gs that it is readying have waited for I/O */
 	char *signal_stack;	     /* its top */
 	const ucontext_t *preempted; /* where its G was, while our handler has parked it */

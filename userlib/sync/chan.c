@@ -7,9 +7,6 @@
 #define MAX_PAUSES  1024
 #define BUSY_PAUSES 4
 
-/* An M asks whether to give way once in this many times that it takes a channel from another. */
-#define TRADES 4
-
 struct gmp_chan *gmp_chan_new(size_t elem_size, size_t capacity)
 {
 	struct gmp_chan *c;
@@ -106,19 +103,6 @@ static noinline int contended(struct gmp_chan *c, void *elem, int64_t deadline, 
 	if (c->cap)
 		give_way(c);
 	gmp_lock(&c->lock);
-	c->user = m;
-	return (send ? send_locked : recv_locked)(c, elem, deadline, m);
-}
-
-/* With the lock. Two CPUs can trade the cache line at every call, and seldom meet at the lock. */
-static noinline int changed_hands(struct gmp_chan *c, void *elem, int64_t deadline, struct gmp_m *m,
-				  bool send)
-{
-	if (m && c->cap && !(++m->trades % TRADES)) {
-		gmp_unlock(&c->lock);
-		return contended(c, elem, deadline, m, send);
-	}
-	c->user = m;
 	return (send ? send_locked : recv_locked)(c, elem, deadline, m);
 }
 
@@ -146,8 +130,6 @@ static __always_inline int operate(struct gmp_chan *c, bool send, void *elem, in
 		return -ECHILD;
 	if (unlikely(__atomic_exchange_n(&c->lock.held, 1, __ATOMIC_ACQUIRE)))
 		return contended(c, elem, deadline, m, send);
-	if (unlikely(c->user != m))
-		return changed_hands(c, elem, deadline, m, send);
 	if (!is_simple(c, send, elem))
 		return (send ? send_locked : recv_locked)(c, elem, deadline, m);
 	if (send)

@@ -20,10 +20,9 @@
 struct gmp_chan {
 	struct gmp_lock lock;
 	bool closed;
-	bool of_timer;		  /* constant: users only receive from it */
-	uint16_t puts;		  /* wraps; shows how busy it is */
-	size_t elem_size, cap;	  /* constant */
-	const struct gmp_m *user; /* the last; only ever compared */
+	bool of_timer;	       /* constant: users only receive from it */
+	uint16_t puts;	       /* wraps; shows how busy it is */
+	size_t elem_size, cap; /* constant */
 	size_t head, len;
 	struct gmp_waitq receivers, senders;
 	char ring[];
