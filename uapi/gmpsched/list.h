@@ -76,4 +76,35 @@ static inline void gmp_list_take(struct gmp_list *list, struct gmp_list *from, u
 	}
 }
 
+/*
+ * A queue that another CPU filled. Following one chain of links would wait for a cache
+ * miss at each G, so Gs are dealt in turn to several, whose misses overlap.
+ */
+#define GMP_LANES 16
+
+struct gmp_fifo {
+	unsigned long len, taken;
+	struct gmp_list lane[GMP_LANES];
+};
+
+/* Empties @from. */
+static inline void gmp_fifo_put(struct gmp_fifo *q, struct gmp_list *from)
+{
+	while (from->len)
+		gmp_list_append(&q->lane[(q->taken + q->len++) % GMP_LANES], gmp_list_pop(from));
+}
+
+static inline struct gmp_link *gmp_fifo_get(struct gmp_fifo *q)
+{
+	struct gmp_list *lane = &q->lane[q->taken % GMP_LANES];
+	struct gmp_link *g = gmp_list_pop(lane);
+
+	if (g) {
+		q->taken++;
+		q->len--;
+		__builtin_prefetch(lane->first, 1);
+	}
+	return g;
+}
+
 #endif

@@ -23,8 +23,6 @@
 /* While better work keeps a P busy, one low G runs in this many time slices. */
 #define GMP_LOW_TURN 4
 
-#define GMP_LOOK_AHEAD 12
-
 /* How many pauses a thief gives a P to run its own runnext. */
 #define GMP_RUNNEXT_GRACE 32
 
@@ -33,7 +31,7 @@ struct gmp_work {
 	unsigned int nr_procs;
 
 	struct gmp_lock lock __aligned(GMP_CACHE_LINE);
-	struct gmp_list global[GMP_NR_PRIORITIES]; /* under lock */
+	struct gmp_fifo global[GMP_NR_PRIORITIES]; /* under lock */
 };
 
 static inline unsigned int gmp_work_nr_live(const struct gmp_work *w)
@@ -61,7 +59,7 @@ static inline void gmp_work_put_global(struct gmp_work *w, struct gmp_list *batc
 				       enum gmp_priority priority)
 {
 	gmp_lock(&w->lock);
-	gmp_list_splice(&w->global[priority], batch);
+	gmp_fifo_put(&w->global[priority], batch);
 	gmp_work_unlock(w);
 }
 
@@ -89,24 +87,17 @@ static inline bool gmp_work_put_next(struct gmp_work *w, struct gmp_p_shared *ps
 /* Moves this P's share of the global queue, @max at most, to the end of its own. */
 static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, unsigned long max)
 {
-	struct gmp_list *global = &w->global[GMP_PRIORITY_NORMAL];
+	struct gmp_fifo *global = &w->global[GMP_PRIORITY_NORMAL];
 	unsigned long n;
 
 	if (!gmp_load(&w->shared->global_len))
 		return;
 	gmp_lock(&w->lock);
 	n = global->len / gmp_work_nr_live(w) + 1;
-	for (n = n < max ? n : max; n && global->len; n--) {
-		struct gmp_link *g = gmp_list_pop(global);
-		unsigned long stride = (unsigned long)g->next - (unsigned long)g;
-
-		/* Each link is a cache miss, unless the Gs lie in a row and we can guess ahead. */
-		__builtin_prefetch((void *)((unsigned long)g + GMP_LOOK_AHEAD * stride), 1);
-		if (!gmp_runq_put(&ps->runq, gmp_runq_entry(g, false))) {
-			gmp_list_push(global, g);
-			break;
-		}
-	}
+	/* Only thieves change the queue meanwhile, and they make room. */
+	for (n = n < max ? n : max; n && global->len && gmp_runq_len(&ps->runq) < GMP_RUNQ_SLOTS;
+	     n--)
+		gmp_runq_put(&ps->runq, gmp_runq_entry(gmp_fifo_get(global), false));
 	gmp_work_unlock(w);
 }
 
@@ -117,7 +108,7 @@ static inline struct gmp_link *gmp_work_get_global(struct gmp_work *w, enum gmp_
 	if (!gmp_load(&w->shared->global_len))
 		return NULL;
 	gmp_lock(&w->lock);
-	g = gmp_list_pop(&w->global[priority]);
+	g = gmp_fifo_get(&w->global[priority]);
 	gmp_work_unlock(w);
 	return g;
 }

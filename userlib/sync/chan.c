@@ -2,8 +2,11 @@
 /* Channels: the calls on a single one. chan.h has the design. */
 #include "sync/chan.h"
 
-/* For give_way(): a channel is busy if it passes an element every BUSY_PAUSES. */
-#define MIN_PAUSES  4
+/*
+ * For give_way(): a channel is busy if it passes an element every BUSY_PAUSES. The first
+ * pause must outlast the trip of a cache line between distant cores.
+ */
+#define MIN_PAUSES  16
 #define MAX_PAUSES  1024
 #define BUSY_PAUSES 4
 
