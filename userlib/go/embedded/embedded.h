@@ -73,6 +73,7 @@ bool gmp_em_wants_m(void);
 /* monitor.c */
 int gmp_monitor_open(void);
 void gmp_monitor_close(void);
+void gmp_monitor_check(void);
 void gmp_monitor_wake_by(int64_t deadline); /* under the lock */
 void gmp_monitor_p_started(void);	    /* under the lock */
 void gmp_monitor_rewatch(void);		    /* under the lock */

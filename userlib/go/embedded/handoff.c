@@ -155,6 +155,7 @@ static int embedded_park(struct gmp_m *m)
 	gmp_unlock(&gmp_em.lock);
 
 	while (gmp_load_acquire(&em->parked)) {
+		gmp_monitor_check();
 		if (gmp_futex_wait(&em->parked, 1, deadline))
 			continue;
 		gmp_lock(&gmp_em.lock);

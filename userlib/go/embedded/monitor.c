@@ -8,6 +8,7 @@
  * Ps' epoll sets. Each of those wakes it at most once between two looks: under
  * heavy traffic the Ms find their own events sooner.
  */
+#include <fcntl.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -29,6 +30,13 @@ void gmp_monitor_wake_by(int64_t deadline)
 		return;
 	gmp_em.alarm = when;
 	if (gmp_sys(SYS_timerfd_settime, gmp_em.timer_fd, TFD_TIMER_ABSTIME, &spec))
+		gmp_fatal("descriptor %d was closed under the runtime", gmp_em.timer_fd);
+}
+
+/* Closing the timer also cancels it, and the monitor would then sleep for ever. */
+void gmp_monitor_check(void)
+{
+	if (gmp_sys(SYS_fcntl, gmp_em.timer_fd, F_GETFD) < 0)
 		gmp_fatal("descriptor %d was closed under the runtime", gmp_em.timer_fd);
 }
 
