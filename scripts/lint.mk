@@ -38,7 +38,7 @@ $(stamps)/%.format: % .clang-format
 
 # Advice about the kernel's own helpers does not apply outside it.
 user_ignores := CAMELCASE,VOLATILE,NEW_TYPEDEFS,BIT_MACRO,AVOID_EXTERNS,SSCANF_TO_KSTRTO,STRCPY
-user_ignores := $(user_ignores),STRNCPY,STRLCPY,ARRAY_SIZE,CONST_STRUCT,USE_NEGATIVE_ERRNO,ENOSYS
+user_ignores := $(user_ignores),STRNCPY,STRLCPY,ARRAY_SIZE,CONST_STRUCT,USE_NEGATIVE_ERRNO
 user_ignores := $(user_ignores),PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_FALLTHROUGH
 user_ignores := $(user_ignores),PREFER_ALIGNED,PREFER_PACKED,PREFER_PRINTF,MINMAX,NAKED_SSCANF
 user_ignores := $(user_ignores),SPLIT_STRING,MACRO_WITH_FLOW_CONTROL,EMBEDDED_FUNCTION_NAME

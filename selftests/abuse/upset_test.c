@@ -87,8 +87,9 @@ static void grant(enum wish wish, struct gmp_ring *ring, void *sqe, char *buffer
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == buffer);
 	if (wish == UNMAP_RING)
 		munmap((char *)sqe - (uintptr_t)sqe % 4096, 4096); /* and the next look is fatal */
-	while (wish == EAT_MEMORY)
-		memset(shared_memory(MIB), 1, MIB);
+	if (wish == EAT_MEMORY)
+		for (;;)
+			memset(shared_memory(MIB), 1, MIB);
 }
 
 static void run_client(void)

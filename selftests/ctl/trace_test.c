@@ -129,13 +129,15 @@ static void fault(void *page)
 static bool fault_until_it_sleeps(void)
 {
 	char *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct uffdio_register range = { { (uintptr_t)page, 4096 }, UFFDIO_REGISTER_MODE_MISSING, 0 };
+	struct uffdio_register range = { { (uintptr_t)page, 4096 },
+					 UFFDIO_REGISTER_MODE_MISSING,
+					 0 };
 	int trap = (int)syscall(SYS_userfaultfd, 0);
 	struct gmp_p_stats p = { .status = "" };
 
 	return !ioctl(trap, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) &&
-	       !ioctl(trap, UFFDIO_REGISTER, &range) && !gmp_start(&(struct gmp_opts){ .procs = 1 }) &&
-	       !gmp_go(fault, page) &&
+	       !ioctl(trap, UFFDIO_REGISTER, &range) &&
+	       !gmp_start(&(struct gmp_opts){ .procs = 1 }) && !gmp_go(fault, page) &&
 	       t_eventually(!gmp_read_stats(NULL, &p, 1) && !strcmp(p.status, "syscall")) &&
 	       !close(trap) && !gmp_stop(t_deadline(), stderr);
 }

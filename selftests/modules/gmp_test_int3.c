@@ -23,7 +23,8 @@ static int on_trap(struct notifier_block *nb, unsigned long why, void *data)
 	if (READ_ONCE(*code) == INT3_INSN_OPCODE)
 		return NOTIFY_DONE;
 	asm volatile("mov %1, %%cr0; lock orb $0, %0; mov %2, %%cr0"
-		     : "+m"(*code) : "r"(cr0 & ~X86_CR0_WP), "r"(cr0));
+		     : "+m"(*code)
+		     : "r"(cr0 & ~X86_CR0_WP), "r"(cr0));
 	regs->ip = (unsigned long)code;
 	return NOTIFY_STOP;
 }

@@ -92,7 +92,7 @@ const struct command policy_command = {
 	.name = "policy",
 	.operands = "[KNOB=VALUE | KNOB=default]...",
 	.summary = "show or set the policy of the machine, or of a scheduler",
-	.details = "Changes need root. The knobs of one command take effect together, or not at all.\n"
+	.details = "Changes need root. One command's knobs take effect together, or not at all.\n"
 		   "A scheduler follows the machine in each knob that it has not been given.\n",
 	.flags = {
 		{ "floor", 'f', "on|off", "raise the minimum clock on a backlog", &floor_given },
