@@ -6,16 +6,7 @@
 #ifndef GMP_COMPAT_H
 #define GMP_COMPAT_H
 
-#include <linux/fs.h>
-#include <linux/mm.h>
-#include <linux/sched.h>
-#include <linux/sched/task_stack.h>
-#include <linux/thermal.h>
-#include <linux/topology.h>
-#include <linux/uio.h>
 #include <linux/version.h>
-
-#include <asm/syscall.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "gmpsched needs Linux 6.1 or later"
@@ -29,6 +20,16 @@
 #ifndef CONFIG_64BIT
 #error "gmpsched needs a 64-bit kernel: run queues hold 64-bit atomic words"
 #endif
+
+#include <linux/fs.h>
+#include <linux/mm.h>
+#include <linux/sched.h>
+#include <linux/sched/task_stack.h>
+#include <linux/thermal.h>
+#include <linux/topology.h>
+#include <linux/uio.h>
+
+#include <asm/syscall.h>
 
 /* For the task being switched out: has it left the run queue, or was it preempted? */
 static inline bool gmp_task_sleeps(struct task_struct *task)

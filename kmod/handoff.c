@@ -278,6 +278,11 @@ static bool is_outranked(struct gmp_sched *s, enum gmp_priority priority)
 	return priority == GMP_PRIORITY_NORMAL && READ_ONCE(s->shared->high_waits);
 }
 
+static bool only_low_work_waits(struct gmp_sched *s)
+{
+	return READ_ONCE(s->shared->nr_low) && !gmp_better_work_waits(s->shared, s->nr_procs);
+}
+
 /* Who gets @p: a spare if new work waits and it is its turn, else a ready M. */
 static struct gmp_m *m_choose(struct gmp_p *p, bool new_work, bool here)
 {
@@ -322,6 +327,8 @@ static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 			WRITE_ONCE(m->shared->spinning, 1);
 			gmp_add32(&sh->nr_spinning, 1);
 			p->owed = clamp(s->nr_ready / s->nr_live / 2, 1U, MAX_OWED);
+			if (only_low_work_waits(s))
+				p->owed = max(p->owed, GMP_LOW_TURN - 1U);
 		} else if (p->owed) {
 			p->owed--;
 		}
@@ -562,8 +569,9 @@ int gmp_m_yield(struct gmp_m *m, bool preempted)
 		gmp_count(&m->p->shared->preempts, 1);
 		trace_gmp_preempt(m->p, m->id);
 	}
-	if (!s->nr_ready && gmp_m_holds(m))
-		m->p->owed = 0; /* it would be owed to ourselves */
+	if (!s->nr_ready && gmp_m_holds(m) &&
+	    (gmp_m_priority(m) == GMP_PRIORITY_LOW || !preempted || !only_low_work_waits(s)))
+		m->p->owed = 0; /* it would be owed to ourselves, as it is only against low Gs */
 	return m_wait(m, GMP_M_READY);
 }
 
@@ -586,26 +594,42 @@ void gmp_sched_dismiss(struct gmp_sched *s)
 	} while (left--);
 }
 
-/* From now until the opposite call, no M is given a P. @caller, unless NULL, gives up its own. */
-void gmp_sched_set_stopped(struct gmp_sched *s, bool stopped, struct gmp_m *caller)
+/* Until gmp_sched_start(), no M is given a P. @caller, unless NULL, gives up its own. */
+void gmp_sched_stop(struct gmp_sched *s, struct gmp_m *caller)
 {
 	struct gmp_p *p;
 
 	spin_lock_irq(&s->lock);
-	WRITE_ONCE(s->stopped, stopped);
-	WRITE_ONCE(s->shared->stopping, stopped);
+	WRITE_ONCE(s->stopped, true);
+	WRITE_ONCE(s->shared->stopping, 1);
 	smp_mb(); /* pairs with gmp_m_lend(): it sees this, or we see its P */
 	if (caller)
 		m_release(caller);
 	gmp_for_each_p(p, s) {
-		if (stopped)
-			gmp_or32(&p->shared->events, GMP_EV_SLICE); /* so that its M looks */
-		else if (p->status == GMP_P_STOPPED)
-			p_move(p, GMP_P_STOPPED, GMP_P_IDLE);
+		gmp_or32(&p->shared->events, GMP_EV_SLICE); /* so that its M looks */
 		p_put_away(p);
 	}
-	dispatch(s, NULL, false);
 	spin_unlock_irq(&s->lock);
+}
+
+/* One P at a time, since each may wake an M and there may be a thousand. */
+void gmp_sched_start(struct gmp_sched *s)
+{
+	struct gmp_p *p;
+
+	gmp_for_each_p(p, s) {
+		spin_lock_irq(&s->lock);
+		WRITE_ONCE(s->stopped, false);
+		WRITE_ONCE(s->shared->stopping, 0);
+		if (p->status == GMP_P_STOPPED) {
+			p_move(p, GMP_P_STOPPED, GMP_P_IDLE);
+			p_put_away(p);
+			dispatch(s, p, false);
+		}
+		spin_unlock_irq(&s->lock);
+		cond_resched();
+	}
+	gmp_sched_wake(s, NULL); /* for those that were free only after a stop had failed */
 }
 
 bool gmp_sched_is_stopped(struct gmp_sched *s)

@@ -3,6 +3,8 @@
  * gmpsched: Go's G-M-P scheduler as a kernel module. docs/architecture.md is the
  * map; this file only starts the parts in order and stops them in reverse.
  */
+#include "compat.h" /* first, so that an unsupported kernel is told why */
+
 #include <linux/module.h>
 
 #include "dev.h"

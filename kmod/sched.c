@@ -286,6 +286,24 @@ void gmp_p_report_backlog(const struct gmp_p *p)
 		gmp_pstate_nudge(READ_ONCE(p->cpu), backlog);
 }
 
+/*
+ * For an M that has been given @p: should it begin by ageing? Slices are timed for each
+ * M, so where the P keeps changing hands, none would end and lower priorities would starve.
+ */
+bool gmp_p_is_overdue(struct gmp_p *p)
+{
+	const struct gmp_shared *sh = p->sched->shared;
+	u64 now;
+
+	if (!READ_ONCE(sh->high_waits) && !READ_ONCE(sh->nr_low))
+		return false;
+	now = ktime_get_ns();
+	if (now - READ_ONCE(p->aged_at) < gmp_sched_slice(p->sched))
+		return false;
+	WRITE_ONCE(p->aged_at, now);
+	return true;
+}
+
 /* Waits until the clients that have closed so far are freed, but for any with a stuck M. */
 void gmp_scheds_settle(void)
 {

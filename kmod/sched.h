@@ -37,6 +37,7 @@ struct gmp_p {
 	int cpu;		     /* C if resident; else where its M was last seen */
 	u32 status;		     /* G: enum gmp_p_status, and the id of the M that owns it */
 	bool offline;		     /* L: it dies when its M lets go */
+	u64 aged_at;		     /* its M: see gmp_p_is_overdue() */
 	unsigned int owed;	     /* L: turns that ready Ms get before a spare does */
 	unsigned int nr_new;	     /* L: Ms that will first park here */
 	struct list_head spares;     /* L: parked Ms that last held it, warmest first */
@@ -166,6 +167,7 @@ int gmp_sched_resize(struct gmp_sched *s, unsigned int nr_live); /* under gmp_sc
 int gmp_sched_request(struct gmp_sched *s, unsigned long nr_live);
 void gmp_sched_put(struct gmp_sched *s);
 unsigned int gmp_p_backlog(const struct gmp_p *p);
+bool gmp_p_is_overdue(struct gmp_p *p);
 void gmp_p_report_backlog(const struct gmp_p *p);
 
 static inline void gmp_sched_get(struct gmp_sched *s)
@@ -188,7 +190,8 @@ void gmp_p_notify(struct gmp_p *p, u32 event);
 void gmp_sched_wake(struct gmp_sched *s, struct gmp_p *near);
 bool gmp_sched_wants_m(struct gmp_sched *s);
 void gmp_sched_dismiss(struct gmp_sched *s);
-void gmp_sched_set_stopped(struct gmp_sched *s, bool stopped, struct gmp_m *caller);
+void gmp_sched_stop(struct gmp_sched *s, struct gmp_m *caller);
+void gmp_sched_start(struct gmp_sched *s);
 bool gmp_sched_is_stopped(struct gmp_sched *s);
 
 int gmp_m_init(struct gmp_m *m, struct gmp_sched *s);

@@ -81,9 +81,12 @@ static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 		return 0; /* nobody else could start the world again */
 	gmp_world_set_loose(m, false);
 	err = nr == _IOC_NR(GMP_GO_PARK) ? gmp_m_park(m) : gmp_m_yield(m, arg);
-	if (!err)
-		gmp_tick_begin_turn(m);
-	return err == -EINTR ? -ERESTARTNOINTR : err;
+	if (err)
+		return err == -EINTR ? -ERESTARTNOINTR : err;
+	gmp_tick_begin_turn(m);
+	if (nr == _IOC_NR(GMP_GO_PARK) && gmp_p_is_overdue(m->p))
+		gmp_or32(&m->p->shared->events, GMP_EV_SLICE);
+	return 0;
 }
 
 static int go_keep(struct gmp_go *go, const struct gmp_go_keep *req)

@@ -100,7 +100,17 @@ static u64 tick_without_p(struct gmp_go_m *gm)
 	return gm->g_ns < slice / 2 ? slice / 2 : tick_preempt(gm);
 }
 
-/* Does work of a higher priority wait for @m's P? An aged G keeps its turn for a tick. */
+/* Does an M of a higher priority wait for @m's P? */
+static bool better_m_waits(const struct gmp_m *m)
+{
+	const struct list_head *ready = m->sched->ready;
+	enum gmp_priority priority = gmp_m_priority(m);
+
+	return (priority != GMP_PRIORITY_HIGH && !list_empty(&ready[GMP_PRIORITY_HIGH])) ||
+	       (priority == GMP_PRIORITY_LOW && !list_empty(&ready[GMP_PRIORITY_NORMAL]));
+}
+
+/* Or any such work? A G that has only just begun keeps its turn until the next tick. */
 static bool is_outranked(const struct gmp_go_m *gm)
 {
 	const struct gmp_sched *s = gm->m.sched;
@@ -108,9 +118,8 @@ static bool is_outranked(const struct gmp_go_m *gm)
 
 	if (priority == GMP_PRIORITY_HIGH || gm->g_ns < RETRY_NS)
 		return false;
-	return READ_ONCE(s->shared->high_waits) || !list_empty(&s->ready[GMP_PRIORITY_HIGH]) ||
-	       (priority == GMP_PRIORITY_LOW && (!list_empty(&s->ready[GMP_PRIORITY_NORMAL]) ||
-						 gmp_better_work_waits(s->shared, s->nr_procs)));
+	return READ_ONCE(s->shared->high_waits) || better_m_waits(&gm->m) ||
+	       (priority == GMP_PRIORITY_LOW && gmp_better_work_waits(s->shared, s->nr_procs));
 }
 
 static u64 tick_with_p(struct gmp_go_m *gm, struct gmp_p *p, u64 elapsed)
@@ -134,7 +143,7 @@ static u64 tick_with_p(struct gmp_go_m *gm, struct gmp_p *p, u64 elapsed)
 	if (others_wait) {
 		smp_mb(); /* runnext may be newly on offer: the fence in <gmpsched/shared.h> */
 		gmp_sched_wake(s, NULL);
-		if (gm->slice_ns + RETRY_NS >= slice) {
+		if (gm->slice_ns + RETRY_NS >= slice || better_m_waits(&gm->m)) {
 			gmp_or32(&ps->events, GMP_EV_SLICE);
 			gm->slice_ns = 0;
 		}

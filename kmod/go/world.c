@@ -37,6 +37,9 @@ void gmp_world_set_loose(struct gmp_m *m, bool loose)
 /* From the switch hook. A page fault has no exit to catch it at, so the stopper waits it out. */
 void gmp_world_blocked(struct gmp_m *m)
 {
+	/* Calls such as ppoll() and sigwait() sleep with a mask that they will not return with. */
+	if (sigismember(sigmask_to_save(), SIGURG) || sigismember(&current->real_blocked, SIGURG))
+		return;
 	if (gmp_syscall_in_progress(current) && gmp_go_takes_signal(gmp_go_of(m->sched)))
 		gmp_world_set_loose(m, false);
 }
@@ -57,7 +60,10 @@ static struct gmp_probe probe = { .name = "sys_exit", .fn = on_sys_exit };
 
 static bool is_still(struct gmp_go *go, bool caller_is_m)
 {
-	return atomic_read(&go->nr_loose) == caller_is_m && gmp_sched_is_stopped(&go->sched);
+	if (!gmp_sched_is_stopped(&go->sched))
+		return false;
+	smp_rmb(); /* an M that was given a P counts as loose before it can lose it */
+	return atomic_read(&go->nr_loose) == caller_is_m;
 }
 
 static int wait_until_still(struct gmp_go *go, bool caller_is_m, s64 timeout)
@@ -78,7 +84,7 @@ void gmp_world_release(struct gmp_go *go)
 {
 	if (!READ_ONCE(go->stopper))
 		return;
-	gmp_sched_set_stopped(&go->sched, false, NULL);
+	gmp_sched_start(&go->sched);
 	gmp_probe_put(&probe);
 	put_pid(xchg(&go->stopper, NULL));
 }
@@ -97,7 +103,7 @@ int gmp_world_stop(struct gmp_go *go, struct gmp_m *caller, const struct gmp_go_
 	get_pid(task_pid(current));
 	if (caller)
 		gmp_world_set_loose(caller, true);
-	gmp_sched_set_stopped(&go->sched, true, caller);
+	gmp_sched_stop(&go->sched, caller);
 	err = wait_until_still(go, caller, req->timeout_ns);
 	if (err)
 		gmp_world_release(go);

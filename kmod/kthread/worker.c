@@ -86,7 +86,7 @@ static void worker_flush_signals(void)
 static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 {
 	struct gmp_work *work = &ks->work;
-	unsigned long slice = jiffies;
+	unsigned long slice = jiffies - gmp_p_is_overdue(w->m.p);
 	struct gmp_link *g;
 	struct gmp_p *p;
 

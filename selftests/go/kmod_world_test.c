@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/timerfd.h>
 
 #include "gotest.h"
 
@@ -133,6 +134,41 @@ static void deaf_hog(void *unused)
 	sigprocmask(SIG_BLOCK, &all, &old);
 	hog(NULL);
 	sigprocmask(SIG_SETMASK, &old, NULL);
+}
+
+/* Its mask is empty only while it sleeps. */
+static void deaf_poller(void *unused)
+{
+	sigset_t all, old;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &old);
+	for (progress++; !done;)
+		ppoll(NULL, 0, &(struct timespec){ .tv_nsec = 100 * T_MSEC }, &old);
+	sigprocmask(SIG_SETMASK, &old, NULL);
+}
+
+TEST(a_sleeper_that_could_not_be_caught_on_waking_is_a_timeout)
+{
+	START(.procs = 2);
+	ASSERT_EQ(0, gmp_go(deaf_poller, NULL));
+	ASSERT_TRUE(t_eventually(progress > 0));
+	EXPECT_EQ(-ETIMEDOUT, gmp_world_stop(t_now() + 20 * T_MSEC));
+	done = true;
+	STOP();
+}
+
+GO_TEST(the_stopper_can_wait_for_a_descriptor)
+{
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+	uint64_t expiries;
+
+	EXPECT_EQ(0, gmp_world_stop(t_deadline()));
+	EXPECT_EQ(0,
+		  timerfd_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 20 * T_MSEC },
+				  NULL));
+	EXPECT_EQ(8, gmp_read(timer, &expiries, 8, GMP_FOREVER));
+	EXPECT_EQ(0, gmp_world_start());
 }
 
 TEST(a_goroutine_that_cannot_be_stopped_is_a_timeout)

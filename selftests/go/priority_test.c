@@ -77,6 +77,16 @@ static void *hog_until_done(void *unused)
 	return NULL;
 }
 
+/* The P changes hands at each block, long before any thread has had a slice. */
+static void *block_until_done(void *unused)
+{
+	for (; !done; gmp_yield()) {
+		compute(200 * T_USEC);
+		t_sleep(50 * T_USEC);
+	}
+	return NULL;
+}
+
 static void *take_turns(void *unused)
 {
 	for (int i = 0; i < 5; i++) {
@@ -89,13 +99,13 @@ static void *take_turns(void *unused)
 
 TEST(none_starves)
 {
-	void *(*const loads[])(void *) = { yield_until_done, hog_until_done };
+	void *(*const loads[])(void *) = { yield_until_done, hog_until_done, block_until_done };
 
 	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
 		ran = 0;
 		done = false;
 		START(.procs = 1);
-		for (int n = 0; n < 3; n++)
+		for (int n = 0; n < 8; n++)
 			ASSERT_EQ(0, gmp_spawn(NULL, loads[i], NULL, HIGH));
 		ASSERT_EQ(0, gmp_spawn(NULL, take_turns, NULL, LOW));
 		ASSERT_EQ(0, gmp_spawn(NULL, take_turns, NULL, NULL));

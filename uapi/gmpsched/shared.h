@@ -22,6 +22,9 @@
 /* A P with this many Gs queued wants help, and a faster clock. */
 #define GMP_BACKLOG 64
 
+/* While better work keeps a P busy, one low G runs in this many time slices. */
+#define GMP_LOW_TURN 4
+
 /* What an M must see to between Gs. It clears a bit before it acts on it. */
 #define GMP_EV_TIMER (1U << 0) /* the P's deadline has passed */
 #define GMP_EV_POLL  (1U << 1) /* the P's epoll set is ready */

@@ -20,9 +20,6 @@
 /* The global queue goes first once in this many turns, or busy Ps would starve it. */
 #define GMP_GLOBAL_TURN 61
 
-/* While better work keeps a P busy, one low G runs in this many time slices. */
-#define GMP_LOW_TURN 4
-
 /* How many pauses a thief gives a P to run its own runnext. */
 #define GMP_RUNNEXT_GRACE 32
 
@@ -204,7 +201,8 @@ static inline struct gmp_link *gmp_work_get(struct gmp_work *w, struct gmp_p_sha
 		g = gmp_work_get_global(w, GMP_PRIORITY_HIGH);
 	g = g ?: gmp_runq_get_next(&ps->runq);
 	/* Depth first keeps queues short. Once one spills, newest first only starves the old. */
-	if (!g && gmp_load(&w->shared->global_len) < GMP_RUNQ_SLOTS / 4)
+	if (!g &&
+	    gmp_load(&w->shared->global_len) < gmp_load(&w->shared->nr_low) + GMP_RUNQ_SLOTS / 4)
 		g = gmp_runq_get_nested(&ps->runq);
 	return g ? g : gmp_work_get_oldest(w, ps);
 }

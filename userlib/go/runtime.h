@@ -300,6 +300,9 @@ const char *gmp_task_name(const struct gmp_g *g);
 void *gmp_task_fn(const struct gmp_g *g);
 void gmp_scope_get(struct gmp_scope *scope);
 
+/* world.c */
+bool gmp_world_is_mine(void);
+
 /* io/sets.c */
 void gmp_poller_run(struct gmp_m *m, struct gmp_p *p); /* @p need not be @m's */
 void gmp_poller_stop(void); /* no goroutine is left, or this is a forked child */

@@ -8,6 +8,8 @@
 #include "arch/context.h"
 #include "go/pool.h"
 
+#define SIGNAL_FRAME (16 << 10) /* with the largest vector registers */
+
 /* A goroutine that waits for this holds no thread, so it does not delay the stop. */
 static struct gmp_mutex one_at_a_time;
 static __thread bool is_stopper;
@@ -52,6 +54,11 @@ int gmp_world_stop(int64_t deadline)
 		return stop_locked(deadline);
 	gmp_unvisit();
 	return err;
+}
+
+bool gmp_world_is_mine(void)
+{
+	return is_stopper;
 }
 
 static int check_stopper(void)
@@ -101,6 +108,8 @@ static void walk_thread(struct walk *w, const struct gmp_m *m)
 	report(w, g, regs.regs, regs.regs + ARRAY_SIZE(regs.regs));
 	depth = (uintptr_t)m->signal_stack - regs.sp;
 	if (depth > GMP_SIGNAL_STACK_SIZE) {
+		/* The kernel may be halfway through replacing the registers with the handler's. */
+		report(w, g, m->signal_stack - SIGNAL_FRAME, m->signal_stack);
 		report_stack(w, g, regs.sp);
 		return;
 	}

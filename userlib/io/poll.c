@@ -245,6 +245,16 @@ static bool same_file(struct gmp_m *m, struct gmp_watch *watch)
 	return !gmp_watch_end(m, watch) && ret != -ESTALE && ret != 1;
 }
 
+/* While the world is stopped, no P would see an event. */
+static int wait_alone(const struct gmp_watch *watch, int64_t deadline)
+{
+	struct pollfd pollfd = { .fd = watch->fd, .events = (short)watch->events };
+	int64_t left = gmp_time_left(deadline);
+	struct timespec timeout = { left / NSEC_PER_SEC, left % NSEC_PER_SEC };
+
+	return gmp_sys(SYS_ppoll, &pollfd, 1, &timeout) ? 0 : -ETIMEDOUT;
+}
+
 int gmp_watch_wait(struct gmp_watch *watch, int64_t deadline, bool untried)
 {
 	struct gmp_waiter w;
@@ -253,6 +263,8 @@ int gmp_watch_wait(struct gmp_watch *watch, int64_t deadline, bool untried)
 
 	if (gmp_expired(deadline))
 		return untried ? 0 : -ETIMEDOUT;
+	if (unlikely(gmp_world_is_mine()))
+		return wait_alone(watch, deadline);
 	m = gmp_enter();
 	gmp_waiter_init(&w, m, deadline, GMP_WAIT_CANCELLABLE);
 	if (unlikely(!queue(m, watch, &w, untried))) {
