@@ -19,12 +19,14 @@ static void *note(void *letter)
 
 GO_TEST(higher_runs_first, .procs = 1, .slice_ns = LONG_SLICE)
 {
-	struct gmp_task *last = spawn(note, "l", LOW);
+	struct gmp_task *tasks[4];
 
-	gmp_spawn(NULL, note, "n", NULL);
-	gmp_spawn(NULL, note, "h", HIGH);
-	gmp_spawn(NULL, note, "H", HIGH);
-	finish(last);
+	tasks[0] = spawn(note, "l", LOW);
+	tasks[1] = spawn(note, "n", NULL);
+	tasks[2] = spawn(note, "h", HIGH);
+	tasks[3] = spawn(note, "H", HIGH);
+	for (size_t i = 0; i < ARRAY_SIZE(tasks); i++)
+		finish(tasks[i]);
 	EXPECT_STREQ("hHnl", order);
 }
 
