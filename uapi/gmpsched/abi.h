@@ -22,6 +22,9 @@
 
 #define GMP_IOC_TYPE 0xB9
 
+/* A command whose argument, if any, is a number. valgrind warns of each that has no direction. */
+#define GMP_IO(nr) _IOC(_IOC_WRITE, GMP_IOC_TYPE, nr, 0)
+
 /* Each part has sixteen command numbers. A scheduler's first one sets it up. */
 #define GMP_NR_RING	0x10
 #define GMP_NR_GO	0x20
@@ -29,6 +32,6 @@
 #define GMP_NR_PART(nr) ((nr)&0xf0)
 
 /* Returns the module's GMP_ABI_VERSION. */
-#define GMP_IOC_VERSION _IO(GMP_IOC_TYPE, 0)
+#define GMP_IOC_VERSION GMP_IO(0)
 
 #endif

@@ -59,8 +59,8 @@ struct gmp_go_regs {
 #define GMP_GO_SETUP _IOW(GMP_IOC_TYPE, GMP_NR_GO, struct gmp_go_setup)
 
 /* Makes the calling thread an M, and returns its id. -EAGAIN at max_ms. */
-#define GMP_GO_ATTACH _IO(GMP_IOC_TYPE, GMP_NR_GO + 1)
-#define GMP_GO_DETACH _IO(GMP_IOC_TYPE, GMP_NR_GO + 2)
+#define GMP_GO_ATTACH GMP_IO(GMP_NR_GO + 1)
+#define GMP_GO_DETACH GMP_IO(GMP_NR_GO + 2)
 
 /*
  * For Ms; others get -ESRCH. Each gives up the caller's P and returns 0 when it
@@ -68,18 +68,18 @@ struct gmp_go_regs {
  * returns spinning. YIELD waits its turn with its G; the argument is 1 if the G
  * was preempted.
  */
-#define GMP_GO_PARK  _IO(GMP_IOC_TYPE, GMP_NR_GO + 3)
-#define GMP_GO_YIELD _IO(GMP_IOC_TYPE, GMP_NR_GO + 4)
+#define GMP_GO_PARK  GMP_IO(GMP_NR_GO + 3)
+#define GMP_GO_YIELD GMP_IO(GMP_NR_GO + 4)
 
 /* Work has been queued and gmp_wants_p(). */
-#define GMP_GO_WAKE _IO(GMP_IOC_TYPE, GMP_NR_GO + 5)
+#define GMP_GO_WAKE GMP_IO(GMP_NR_GO + 5)
 
 /* The keeper's wait. Returns 1 if another M is wanted; 0 on a timeout or GMP_GO_POKE. */
 #define GMP_GO_KEEP _IOW(GMP_IOC_TYPE, GMP_NR_GO + 6, struct gmp_go_keep)
-#define GMP_GO_POKE _IO(GMP_IOC_TYPE, GMP_NR_GO + 7)
+#define GMP_GO_POKE GMP_IO(GMP_NR_GO + 7)
 
 /* Has every M's wait end in -ECANCELED. */
-#define GMP_GO_DISMISS _IO(GMP_IOC_TYPE, GMP_NR_GO + 8)
+#define GMP_GO_DISMISS GMP_IO(GMP_NR_GO + 8)
 
 /* Raises GMP_EV_TIMER on a P once, in place of any earlier request. */
 #define GMP_GO_TIMER _IOW(GMP_IOC_TYPE, GMP_NR_GO + 9, struct gmp_go_timer)
@@ -88,10 +88,10 @@ struct gmp_go_regs {
 #define GMP_GO_WATCH _IOW(GMP_IOC_TYPE, GMP_NR_GO + 10, struct gmp_go_watch)
 
 /* For an M: empties the trace buffer of its P. */
-#define GMP_GO_FLUSH _IO(GMP_IOC_TYPE, GMP_NR_GO + 11)
+#define GMP_GO_FLUSH GMP_IO(GMP_NR_GO + 11)
 
 /* The argument is how many Ps to keep alive. An administrator may overrule it. */
-#define GMP_GO_RESIZE _IO(GMP_IOC_TYPE, GMP_NR_GO + 12)
+#define GMP_GO_RESIZE GMP_IO(GMP_NR_GO + 12)
 
 /*
  * Returns when every P has stopped and no M can run a G's code but the caller, which
@@ -99,7 +99,7 @@ struct gmp_go_regs {
  * The other two are for the thread that stopped the world; else -EPERM.
  */
 #define GMP_GO_STOP  _IOW(GMP_IOC_TYPE, GMP_NR_GO + 13, struct gmp_go_stop)
-#define GMP_GO_START _IO(GMP_IOC_TYPE, GMP_NR_GO + 14)
+#define GMP_GO_START GMP_IO(GMP_NR_GO + 14)
 #define GMP_GO_REGS  _IOWR(GMP_IOC_TYPE, GMP_NR_GO + 15, struct gmp_go_regs)
 
 /*

@@ -114,17 +114,17 @@ struct gmp_ring_wait {
  * call. A signal takes them down and restarts it. Returns 0 once the ring is
  * closed; -EBUSY if it has a keeper.
  */
-#define GMP_IOC_RING_KEEP _IO(GMP_IOC_TYPE, GMP_NR_RING + 1)
+#define GMP_IOC_RING_KEEP GMP_IO(GMP_NR_RING + 1)
 
 /* Waits until a keeper has an M on every P, or returns the reason why it has not. */
-#define GMP_IOC_RING_READY _IO(GMP_IOC_TYPE, GMP_NR_RING + 2)
+#define GMP_IOC_RING_READY GMP_IO(GMP_NR_RING + 2)
 
 /*
  * These accept entries in order, each chain whole or not at all: those up to
  * sq_tail, or those of an array. They return how many, or -EAGAIN if the first
  * did not fit.
  */
-#define GMP_IOC_RING_SUBMIT	   _IO(GMP_IOC_TYPE, GMP_NR_RING + 3)
+#define GMP_IOC_RING_SUBMIT	   GMP_IO(GMP_NR_RING + 3)
 #define GMP_IOC_RING_SUBMIT_DIRECT _IOW(GMP_IOC_TYPE, GMP_NR_RING + 4, struct gmp_ring_batch)
 
 /* Waits until min completions lie beyond cq_head. May give -ETIMEDOUT or -EINTR. */
@@ -134,6 +134,6 @@ struct gmp_ring_wait {
  * Cancels every G and waits until all have completed and the Ms are gone. Later
  * submissions get -ESHUTDOWN. Unmapping the rings does the same without waiting.
  */
-#define GMP_IOC_RING_CLOSE _IO(GMP_IOC_TYPE, GMP_NR_RING + 6)
+#define GMP_IOC_RING_CLOSE GMP_IO(GMP_NR_RING + 6)
 
 #endif
