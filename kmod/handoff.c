@@ -27,9 +27,6 @@
  */
 #define MAX_OWED 8U
 
-/* How far down a list to look for an M that last ran on this CPU. */
-#define LOOK_AHEAD 4
-
 /* Ageing: a ready M's turn is due after this many slices, and the earliest due goes first. */
 static const unsigned int patience[GMP_NR_PRIORITIES] = {
 	[GMP_PRIORITY_HIGH] = 0,
@@ -78,92 +75,11 @@ static bool p_retake(struct gmp_p *p)
 	return true;
 }
 
-static bool p_is_unwanted(const struct gmp_p *p)
-{
-	return READ_ONCE(p->offline) || READ_ONCE(p->sched->stopped);
-}
-
 /* As soon as it is free, an offline P dies, and one of a stopped scheduler stops. */
 static void p_put_away(struct gmp_p *p)
 {
-	if (p_is_unwanted(p) && p_retake(p))
+	if (gmp_p_is_unwanted(p) && p_retake(p))
 		p_move(p, GMP_P_IDLE, p->offline ? GMP_P_DEAD : GMP_P_STOPPED);
-}
-
-static bool p_is(const struct gmp_p *p, enum gmp_p_status status)
-{
-	return GMP_STATE(READ_ONCE(p->status)) == status && !p_is_unwanted(p);
-}
-
-/* Is @p's CPU taken: by the waker, who is likely to go on running, or by another client? */
-static bool p_cpu_is_taken(const struct gmp_p *p)
-{
-	int cpu = READ_ONCE(p->cpu);
-	const struct gmp_sched *user = READ_ONCE(per_cpu(gmp_cpu_user, cpu));
-
-	return cpu == smp_processor_id() || (user && user != p->sched);
-}
-
-/*
- * Chooses a free P: @near, else an idle one whose CPU is not taken, else whatever
- * there is. Retaking comes last because the blocked M may want its P back in a moment.
- */
-static struct gmp_p *p_choose(struct gmp_sched *s, struct gmp_p *near)
-{
-	struct gmp_p *p, *taken = NULL, *lent = NULL;
-
-	if (near && (p_is(near, GMP_P_IDLE) || p_is(near, GMP_P_SYSCALL)))
-		return near;
-	gmp_for_each_p(p, s) {
-		if (p_is(p, GMP_P_IDLE)) {
-			if (!p_cpu_is_taken(p))
-				return p;
-			/* The waker's own CPU is at least the client's own. */
-			if (!taken || READ_ONCE(p->cpu) == smp_processor_id())
-				taken = p;
-		} else if (p_is(p, GMP_P_SYSCALL)) {
-			lent = p;
-		}
-	}
-	return taken ?: lent;
-}
-
-/*
- * The first few of @list, for one that last ran here. Linux may well wake any other
- * where that one last ran, behind a busy M, and leave this CPU idle until its next tick.
- */
-static struct gmp_m *m_from_here(struct list_head *list)
-{
-	struct gmp_m *m;
-	int n = 0;
-
-	list_for_each_entry(m, list, parked) {
-		if (task_cpu(m->task) == smp_processor_id() && m->task != current)
-			return m;
-		if (++n == LOOK_AHEAD)
-			break;
-	}
-	return NULL;
-}
-
-/* @here: this CPU is about to be free for it. */
-static struct gmp_m *spare_for(struct gmp_p *p, bool here)
-{
-	struct gmp_sched *s = p->sched;
-	struct gmp_m *first = NULL, *m;
-	unsigned int i;
-
-	for (i = 0; s->nr_spares && i < s->nr_procs; i++) {
-		struct list_head *spares = &s->p[(p->id + i) % s->nr_procs].spares;
-
-		first = first ?: list_first_entry_or_null(spares, struct gmp_m, parked);
-		if (first && (!here || first->task == current || i >= LOOK_AHEAD))
-			break;
-		m = m_from_here(spares);
-		if (m)
-			return m;
-	}
-	return first;
 }
 
 /* A pinned spare is of little use to another P: it must get its own CPU just to move. */
@@ -254,50 +170,6 @@ static void m_release(struct gmp_m *m)
 	p_put_away(p);
 }
 
-/* The ready M that is due first, and its priority; or NULL. */
-static struct gmp_m *first_ready(struct gmp_sched *s, enum gmp_priority *priority)
-{
-	struct gmp_m *m, *first = NULL;
-	int i;
-
-	for (i = 0; i < GMP_NR_PRIORITIES; i++) {
-		m = list_first_entry_or_null(&s->ready[i], struct gmp_m, parked);
-		if (m && (!first || m->due < first->due)) {
-			first = m;
-			*priority = i;
-		}
-	}
-	return first;
-}
-
-/* Does queued work come before a ready M of @priority that is not yet due? */
-static bool is_outranked(struct gmp_sched *s, enum gmp_priority priority)
-{
-	if (priority == GMP_PRIORITY_LOW)
-		return gmp_better_work_waits(s->shared, s->nr_procs);
-	return priority == GMP_PRIORITY_NORMAL && READ_ONCE(s->shared->high_waits);
-}
-
-static bool only_low_work_waits(struct gmp_sched *s)
-{
-	return READ_ONCE(s->shared->nr_low) && !gmp_better_work_waits(s->shared, s->nr_procs);
-}
-
-/* Who gets @p: a spare if new work waits and it is its turn, else a ready M. */
-static struct gmp_m *m_choose(struct gmp_p *p, bool new_work, bool here)
-{
-	enum gmp_priority priority = GMP_PRIORITY_NORMAL;
-	struct gmp_sched *s = p->sched;
-	struct gmp_m *ready = first_ready(s, &priority);
-	bool early = ready && ktime_get_mono_fast_ns() < ready->due;
-
-	if (early && here)
-		ready = m_from_here(&s->ready[priority]) ?: ready;
-	if (!new_work || (ready && p->owed && !(early && is_outranked(s, priority))))
-		return ready;
-	return spare_for(p, here) ?: ready;
-}
-
 /* @leaving: the caller is about to sleep, so its CPU is the best place for the next M. */
 static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 {
@@ -306,12 +178,13 @@ static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 
 	lockdep_assert_held(&s->lock);
 	while (new_work || s->nr_ready) {
-		struct gmp_p *p = p_choose(s, near);
+		struct gmp_p *p = gmp_p_choose(s, near);
 		struct gmp_m *m;
 
 		if (!p)
 			break;
-		m = m_choose(p, new_work, !s->ops->resident && (leaving || is_idle_task(current)));
+		m = gmp_m_choose(p, new_work,
+				 !s->ops->resident && (leaving || is_idle_task(current)));
 		if (!m) {
 			/* The next M to park, new or old, comes through here again. */
 			if (s->nr_ms >= s->max_ms || READ_ONCE(s->keeper_failed))
@@ -327,7 +200,7 @@ static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 			WRITE_ONCE(m->shared->spinning, 1);
 			gmp_add32(&sh->nr_spinning, 1);
 			p->owed = clamp(s->nr_ready / s->nr_live / 2, 1U, MAX_OWED);
-			if (only_low_work_waits(s))
+			if (gmp_only_low_work_waits(s))
 				p->owed = max(p->owed, GMP_LOW_TURN - 1U);
 		} else if (p->owed) {
 			p->owed--;
@@ -391,7 +264,7 @@ static void p_retake_irq(struct irq_work *work)
 {
 	struct gmp_p *p = container_of(work, struct gmp_p, retake);
 
-	if (p_is_unwanted(p)) {
+	if (gmp_p_is_unwanted(p)) {
 		spin_lock(&p->sched->lock);
 		p_put_away(p);
 		spin_unlock(&p->sched->lock);
@@ -427,7 +300,7 @@ void gmp_m_lend(struct gmp_m *m)
 		return;
 	WRITE_ONCE(m->shared->p, 0);
 	m->lent = p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_OWNED(GMP_P_SYSCALL, m->id));
-	if (READ_ONCE(s->nr_ready) || p_is_unwanted(p) ||
+	if (READ_ONCE(s->nr_ready) || gmp_p_is_unwanted(p) ||
 	    (!READ_ONCE(s->shared->nr_spinning) && gmp_work_waits(s->shared, s->nr_procs)))
 		irq_work_queue(&p->retake);
 }
@@ -458,7 +331,7 @@ bool gmp_m_acquire(struct gmp_m *m)
 	spin_lock_irqsave(&s->lock, flags);
 	gmp_m_reclaim(m);
 	if (m->state == GMP_M_BUSY && !gmp_m_holds(m)) {
-		p = p_choose(s, m->p);
+		p = gmp_p_choose(s, m->p);
 		if (p && p_retake(p))
 			m_take(m, p);
 	}
@@ -570,7 +443,7 @@ int gmp_m_yield(struct gmp_m *m, bool preempted)
 		trace_gmp_preempt(m->p, m->id);
 	}
 	if (!s->nr_ready && gmp_m_holds(m) &&
-	    (gmp_m_priority(m) == GMP_PRIORITY_LOW || !preempted || !only_low_work_waits(s)))
+	    (gmp_m_priority(m) == GMP_PRIORITY_LOW || !preempted || !gmp_only_low_work_waits(s)))
 		m->p->owed = 0; /* it would be owed to ourselves, as it is only against low Gs */
 	return m_wait(m, GMP_M_READY);
 }

@@ -182,6 +182,17 @@ static inline u64 gmp_sched_slice(const struct gmp_sched *s)
 
 #define gmp_for_each_p(pos, s) for (pos = (s)->p; pos < (s)->p + (s)->nr_procs; pos++)
 
+static inline bool gmp_p_is_unwanted(const struct gmp_p *p)
+{
+	return READ_ONCE(p->offline) || READ_ONCE(p->sched->stopped);
+}
+
+/* choose.c */
+
+struct gmp_p *gmp_p_choose(struct gmp_sched *s, struct gmp_p *near);
+struct gmp_m *gmp_m_choose(struct gmp_p *p, bool new_work, bool here);
+bool gmp_only_low_work_waits(struct gmp_sched *s);
+
 /* handoff.c */
 
 void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id);
