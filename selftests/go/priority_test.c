@@ -17,7 +17,8 @@ static void *note(void *letter)
 	return NULL;
 }
 
-GO_TEST(higher_runs_first, .procs = 1, .slice_ns = LONG_SLICE)
+/* With a second thread, a page fault here would hand off the P and start them early. */
+GO_TEST(higher_runs_first, .procs = 1, .max_threads = 1, .slice_ns = LONG_SLICE)
 {
 	struct gmp_task *tasks[4];
 
@@ -155,7 +156,7 @@ TEST(io_lifts_a_low_goroutine_past_the_others)
 	int fds[2];
 
 	ASSERT_EQ(0, pipe(fds));
-	START(.procs = 1, .slice_ns = LONG_SLICE);
+	START(.procs = 1, .max_threads = 1, .slice_ns = LONG_SLICE);
 	ASSERT_EQ(0, gmp_spawn(NULL, read_a_byte, &fds[0], LOW));
 	ASSERT_TRUE(t_eventually(count_in_state("descriptor") == 1));
 	ASSERT_EQ(0, gmp_spawn(NULL, write_a_byte, &fds[1], LOW));

@@ -23,6 +23,9 @@
 /* How many pauses a thief gives a P to run its own runnext. */
 #define GMP_RUNNEXT_GRACE 32
 
+/* For the rarer paths, so that the rest is small enough to compile into each switch. */
+#define GMP_OUT_OF_LINE __attribute__((__noinline__, __unused__))
+
 struct gmp_work {
 	struct gmp_shared *shared;
 	unsigned int nr_procs;
@@ -98,7 +101,8 @@ static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, 
 	gmp_work_unlock(w);
 }
 
-static inline struct gmp_link *gmp_work_get_global(struct gmp_work *w, enum gmp_priority priority)
+static GMP_OUT_OF_LINE struct gmp_link *gmp_work_get_global(struct gmp_work *w,
+							    enum gmp_priority priority)
 {
 	struct gmp_link *g;
 
@@ -162,9 +166,9 @@ static inline struct gmp_link *gmp_work_steal(struct gmp_work *w, struct gmp_p_s
 	return g;
 }
 
-/* Out of line, to keep the switch small. A low G comes after the other Ps' Gs too. */
-static __attribute__((__noinline__, __unused__)) struct gmp_link *
-gmp_work_get_more(struct gmp_work *w, struct gmp_p_shared *ps)
+/* A low G comes after the other Ps' Gs too. */
+static GMP_OUT_OF_LINE struct gmp_link *gmp_work_get_more(struct gmp_work *w,
+							  struct gmp_p_shared *ps)
 {
 	struct gmp_link *g;
 
@@ -176,7 +180,8 @@ gmp_work_get_more(struct gmp_work *w, struct gmp_p_shared *ps)
 }
 
 /* The G whose turn it is, leaving runnext aside. */
-static inline struct gmp_link *gmp_work_get_oldest(struct gmp_work *w, struct gmp_p_shared *ps)
+static __always_inline struct gmp_link *gmp_work_get_oldest(struct gmp_work *w,
+							    struct gmp_p_shared *ps)
 {
 	struct gmp_link *g;
 
@@ -193,7 +198,7 @@ static inline struct gmp_link *gmp_work_get_oldest(struct gmp_work *w, struct gm
  * The P's next G. Those that jump the queue, by priority or otherwise, share one
  * time slice, which the caller ends with gmp_work_end_slice().
  */
-static inline struct gmp_link *gmp_work_get(struct gmp_work *w, struct gmp_p_shared *ps)
+static __always_inline struct gmp_link *gmp_work_get(struct gmp_work *w, struct gmp_p_shared *ps)
 {
 	struct gmp_link *g = NULL;
 
