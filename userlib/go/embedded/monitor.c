@@ -139,25 +139,36 @@ static bool look_at(struct gmp_em_p *p, int64_t now)
 
 	p->seen_switches += switched;
 	p->seen_m = p->m;
-	if (gmp_p_judge_pace(ps, switched, (uint64_t)(now - last_look)))
+	if (gmp_p_judge_pace(ps, switched, (uint64_t)(now - last_look))) {
 		p->seen_cpu = 0;
-	else if (is_stuck(p, same_g, now - last_look) && gmp_em.spares && gmp_em_retake(p))
-		return true;
-
-	if (now - p->slice_began >= gmp_em.slice_ns) {
-		p->slice_began = now;
-		if (gmp_runq_len(&ps->runq) || gmp_load(&gmp_em.shared->global_len) ||
-		    gmp_orphans_wait(gmp_em.shared, gmp_rt.opts.procs))
-			gmp_or32(&ps->events, GMP_EV_SLICE);
+		return false;
 	}
-	return false;
+	return is_stuck(p, same_g, now - last_look) && gmp_em.spares && gmp_em_retake(p);
+}
+
+/* A slice runs only while others wait, and runs on when the P changes hands. */
+static void time_slice(struct gmp_em_p *p, int64_t now, bool others_wait)
+{
+	struct gmp_p_shared *ps = gmp_em_shared(p);
+
+	if (!others_wait && !gmp_runq_len(&ps->runq)) {
+		p->slice_began = 0;
+	} else if (!p->slice_began) {
+		p->slice_began = now;
+	} else if (now - p->slice_began >= gmp_em.slice_ns) {
+		p->slice_began = now;
+		gmp_or32(&ps->events, GMP_EV_SLICE);
+	}
 }
 
 static void look(int64_t now)
 {
+	bool others_wait = gmp_load(&gmp_em.shared->global_len) ||
+			   gmp_orphans_wait(gmp_em.shared, gmp_rt.opts.procs);
 	bool busy = false, took = false;
 
 	for (struct gmp_em_p *p = gmp_em.p; p < gmp_em.p + gmp_rt.opts.procs; p++) {
+		time_slice(p, now, others_wait);
 		if (p->m) {
 			busy = true;
 			took |= look_at(p, now);
