@@ -86,11 +86,15 @@ static inline void set_flag(void *flag)
 	__atomic_store_n((bool *)flag, true, __ATOMIC_SEQ_CST);
 }
 
-/* A goroutine: computes, with no call of any kind, until the flag is set. */
+/*
+ * A goroutine: computes, with no call of any kind, until the flag is set. Under TSan an
+ * acquiring load takes a read lock, and a few threads that spin on one shut out the store.
+ */
 static inline void spin_until(void *flag)
 {
-	while (!__atomic_load_n((bool *)flag, __ATOMIC_SEQ_CST))
+	while (!__atomic_load_n((bool *)flag, __ATOMIC_RELAXED))
 		;
+	(void)__atomic_load_n((bool *)flag, __ATOMIC_ACQUIRE);
 }
 
 /* A goroutine: adds one to the counter, an atomic_long. */
