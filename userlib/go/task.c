@@ -39,7 +39,7 @@ const struct gmp_task_layout gmp_task_layout = {
 };
 
 /* Lets gmp_each() read the name of a goroutine that is renaming itself, or ending. */
-static struct gmp_lock names_lock;
+static struct gmp_lock names_lock __aligned(GMP_CACHE_LINE);
 
 static struct gmp_task *task_new(void)
 {
@@ -162,6 +162,17 @@ static void destroy_locals(struct gmp_task *task)
 	}
 }
 
+/* Every spawned goroutine ends here, so it only looks at the lock unless somebody has it. */
+static void task_disown(struct gmp_g *g)
+{
+	gmp_store(&g->task, NULL);
+	gmp_fence(); /* pairs with gmp_task_describe(): it sees no task, or we see its lock */
+	if (unlikely(gmp_load_acquire(&names_lock.held))) {
+		gmp_lock(&names_lock);
+		gmp_unlock(&names_lock);
+	}
+}
+
 /* The last act of a goroutine that has a task. */
 void gmp_task_finish(struct gmp_g *g)
 {
@@ -173,10 +184,7 @@ void gmp_task_finish(struct gmp_g *g)
 	m = gmp_reenter();
 	if (gmp_forked(m))
 		return;
-	gmp_lock(&names_lock);
-	gmp_store(&g->task, NULL);
-	gmp_unlock(&names_lock);
-
+	task_disown(g);
 	gmp_hb_release(&task->ended);
 	gmp_lock(&task->lock);
 	task->ended = true;
@@ -299,6 +307,7 @@ void gmp_task_describe(const struct gmp_g *g, struct gmp_info *info)
 	const struct gmp_task *task;
 
 	gmp_lock(&names_lock);
+	gmp_fence(); /* pairs with task_disown() */
 	task = gmp_load_acquire(&g->task);
 	name_copy(info->name, task ? task->name : "");
 	info->fn = gmp_task_fn(g);
