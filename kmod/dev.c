@@ -117,12 +117,6 @@ static struct miscdevice dev = {
 	.mode = 0600,
 };
 
-/* A scheduler must not hold such a file: it could be its own, and never be released. */
-bool gmp_is_dev(const struct file *file)
-{
-	return file->f_op == &dev_fops;
-}
-
 int gmp_dev_init(void)
 {
 	return misc_register(&dev);

@@ -2,24 +2,18 @@
 /*
  * Who holds a P.
  *
- * Every change that could leave work waiting beside a free P ends in dispatch(),
- * which pairs free Ps with parked Ms. A P is free when it is idle, or in syscall:
- * lent by an M that has blocked. Lending and reclaiming are one compare-and-swap
- * each, from the switch hook, so a block that delays nobody wakes nobody.
- * Everything else happens under the scheduler's lock.
+ * Every change that could leave work waiting beside a free P ends in
+ * gmp_dispatch(), which pairs free Ps with parked Ms. A P is free when it is idle,
+ * or in syscall: lent by an M that has blocked. Lending and reclaiming are one
+ * compare-and-swap each, from the switch hook, so a block that delays nobody wakes
+ * nobody. Everything else happens under the scheduler's lock.
  *
  * Two kinds of M are parked. A spare has no G, and is woken to look for one. A
  * ready M has a G that no other thread may run: it was preempted, or is locked
  * to it.
  */
-#include <linux/sched/signal.h>
-#include <linux/sched/task.h>
-
-#include "sched.h"
+#include "handoff.h"
 #include "trace.h"
-
-/* A spare that nobody has needed for this long leaves. */
-#define SPARE_TIMEOUT (5 * HZ)
 
 /*
  * Each turn given to a new G may end with one more thread parked, so the longer
@@ -40,7 +34,7 @@ static bool is_wakeable(u32 status)
 }
 
 /* Fully ordered if it succeeds: this is the fence that <gmpsched/shared.h> asks for. */
-static bool p_move(struct gmp_p *p, u32 from, u32 to)
+bool gmp_p_move(struct gmp_p *p, u32 from, u32 to)
 {
 	struct gmp_shared *sh = p->sched->shared;
 	int change = is_wakeable(to) - is_wakeable(from);
@@ -68,7 +62,7 @@ static bool p_retake(struct gmp_p *p)
 	lockdep_assert_held(&p->sched->lock);
 	if (GMP_STATE(status) != GMP_P_SYSCALL)
 		return status == GMP_P_IDLE;
-	if (!p_move(p, status, GMP_P_IDLE))
+	if (!gmp_p_move(p, status, GMP_P_IDLE))
 		return false;
 	gmp_count(&p->shared->handoffs, 1);
 	trace_gmp_handoff(p, status >> GMP_STATE_BITS);
@@ -76,14 +70,14 @@ static bool p_retake(struct gmp_p *p)
 }
 
 /* As soon as it is free, an offline P dies, and one of a stopped scheduler stops. */
-static void p_put_away(struct gmp_p *p)
+void gmp_p_put_away(struct gmp_p *p)
 {
 	if (gmp_p_is_unwanted(p) && p_retake(p))
-		p_move(p, GMP_P_IDLE, p->offline ? GMP_P_DEAD : GMP_P_STOPPED);
+		gmp_p_move(p, GMP_P_IDLE, p->offline ? GMP_P_DEAD : GMP_P_STOPPED);
 }
 
 /* A pinned spare is of little use to another P: it must get its own CPU just to move. */
-static struct gmp_p *p_without_spare(struct gmp_sched *s)
+struct gmp_p *gmp_p_without_spare(struct gmp_sched *s)
 {
 	struct gmp_p *p;
 
@@ -100,11 +94,11 @@ bool gmp_sched_wants_m(struct gmp_sched *s)
 	if (READ_ONCE(s->nr_ms) >= s->max_ms)
 		return false;
 	if (s->ops->resident)
-		return p_without_spare(s);
+		return gmp_p_without_spare(s);
 	return !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_new));
 }
 
-static void m_count_new(struct gmp_m *m, int change)
+void gmp_m_count_new(struct gmp_m *m, int change)
 {
 	WRITE_ONCE(m->sched->nr_new, m->sched->nr_new + change);
 	WRITE_ONCE(m->p->nr_new, m->p->nr_new + change);
@@ -118,7 +112,7 @@ static void m_queue_ready(struct gmp_m *m)
 	list_add_tail(&m->parked, &m->sched->ready[priority]);
 }
 
-static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
+void gmp_m_set_state(struct gmp_m *m, enum gmp_m_state state)
 {
 	struct gmp_sched *s = m->sched;
 	enum gmp_m_state was = m->state;
@@ -134,7 +128,7 @@ static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
 
 	WRITE_ONCE(s->nr_spares, s->nr_spares + (state == GMP_M_SPARE) - (was == GMP_M_SPARE));
 	if (was == GMP_M_NEW)
-		m_count_new(m, -1);
+		gmp_m_count_new(m, -1);
 	if (state == GMP_M_READY || was == GMP_M_READY) {
 		WRITE_ONCE(s->nr_ready, s->nr_ready + (state == GMP_M_READY ? 1 : -1));
 		WRITE_ONCE(s->shared->nr_ready, s->nr_ready);
@@ -143,35 +137,29 @@ static void m_set_state(struct gmp_m *m, enum gmp_m_state state)
 	smp_store_release(&m->state, state);
 }
 
-static bool m_is_busy(const struct gmp_m *m)
-{
-	/* Pairs with m_set_state(). */
-	return smp_load_acquire(&m->state) == GMP_M_BUSY;
-}
-
 /* Gives the idle @p to @m. */
 static void m_take(struct gmp_m *m, struct gmp_p *p)
 {
 	WRITE_ONCE(m->p, p);
-	WARN_ON_ONCE(!p_move(p, GMP_P_IDLE, GMP_OWNED(GMP_P_RUNNING, m->id)));
+	WARN_ON_ONCE(!gmp_p_move(p, GMP_P_IDLE, GMP_OWNED(GMP_P_RUNNING, m->id)));
 	WRITE_ONCE(m->shared->p, p->id + 1);
 }
 
-static void m_release(struct gmp_m *m)
+void gmp_m_release(struct gmp_m *m)
 {
 	struct gmp_p *p = m->p;
 
 	lockdep_assert_held(&m->sched->lock);
 	WRITE_ONCE(m->shared->p, 0);
 	if (gmp_m_holds(m))
-		p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_P_IDLE);
+		gmp_p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_P_IDLE);
 	else if (READ_ONCE(p->status) == GMP_OWNED(GMP_P_SYSCALL, m->id))
-		p_move(p, GMP_OWNED(GMP_P_SYSCALL, m->id), GMP_P_IDLE);
-	p_put_away(p);
+		gmp_p_move(p, GMP_OWNED(GMP_P_SYSCALL, m->id), GMP_P_IDLE);
+	gmp_p_put_away(p);
 }
 
 /* @leaving: the caller is about to sleep, so its CPU is the best place for the next M. */
-static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
+void gmp_dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 {
 	struct gmp_shared *sh = s->shared;
 	bool new_work = !READ_ONCE(sh->nr_spinning) && gmp_work_waits(sh, s->nr_procs);
@@ -206,7 +194,7 @@ static void dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 			p->owed--;
 		}
 		m_take(m, p);
-		m_set_state(m, GMP_M_BUSY);
+		gmp_m_set_state(m, GMP_M_BUSY);
 		if (leaving)
 			wake_up_interruptible_sync(&m->wait);
 		else
@@ -230,7 +218,7 @@ void gmp_sched_wake(struct gmp_sched *s, struct gmp_p *near)
 	if (!gmp_wants_p(s->shared) && !READ_ONCE(s->nr_ready))
 		return;
 	spin_lock_irqsave(&s->lock, flags);
-	dispatch(s, near, false);
+	gmp_dispatch(s, near, false);
 	spin_unlock_irqrestore(&s->lock, flags);
 }
 
@@ -266,7 +254,7 @@ static void p_retake_irq(struct irq_work *work)
 
 	if (gmp_p_is_unwanted(p)) {
 		spin_lock(&p->sched->lock);
-		p_put_away(p);
+		gmp_p_put_away(p);
 		spin_unlock(&p->sched->lock);
 	}
 	gmp_sched_wake(p->sched, p);
@@ -299,7 +287,7 @@ void gmp_m_lend(struct gmp_m *m)
 	if (!p)
 		return;
 	WRITE_ONCE(m->shared->p, 0);
-	m->lent = p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_OWNED(GMP_P_SYSCALL, m->id));
+	m->lent = gmp_p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_OWNED(GMP_P_SYSCALL, m->id));
 	if (READ_ONCE(s->nr_ready) || gmp_p_is_unwanted(p) ||
 	    (!READ_ONCE(s->shared->nr_spinning) && gmp_work_waits(s->shared, s->nr_procs)))
 		irq_work_queue(&p->retake);
@@ -315,7 +303,7 @@ void gmp_m_reclaim(struct gmp_m *m)
 	if (!m->lent)
 		return;
 	m->lent = false;
-	if (p_move(p, GMP_OWNED(GMP_P_SYSCALL, m->id), GMP_OWNED(GMP_P_RUNNING, m->id)))
+	if (gmp_p_move(p, GMP_OWNED(GMP_P_SYSCALL, m->id), GMP_OWNED(GMP_P_RUNNING, m->id)))
 		WRITE_ONCE(m->shared->p, p->id + 1);
 }
 
@@ -339,248 +327,6 @@ bool gmp_m_acquire(struct gmp_m *m)
 	return gmp_m_holds(m);
 }
 
-/* Could the scheduler do without this spare, and not ask the keeper for another at once? */
-static bool m_is_surplus(const struct gmp_m *m)
-{
-	if (m->sched->ops->resident)
-		return m->p->offline || !list_is_singular(&m->p->spares);
-	return m->sched->nr_spares > 1;
-}
-
-static void m_dismiss(struct gmp_m *m)
-{
-	WRITE_ONCE(m->dismissed, true);
-	WRITE_ONCE(m->sched->nr_dismissed, m->sched->nr_dismissed + 1);
-	list_move_tail(&m->node, &m->sched->ms);
-	m_set_state(m, GMP_M_BUSY);
-	wake_up_interruptible(&m->wait);
-}
-
-/*
- * wait_event_interruptible_timeout() without its might_sleep(). There, the M that we
- * have just woken would preempt us, and we would stay on this CPU's run queue: given
- * a P again, we would wait behind that M while the P's own CPU sat idle.
- */
-static long m_sleep(struct gmp_m *m, long timeout)
-{
-	DEFINE_WAIT(wait);
-
-	for (;; timeout = schedule_timeout(timeout)) {
-		prepare_to_wait(&m->wait, &wait, TASK_INTERRUPTIBLE);
-		if (m_is_busy(m) || signal_pending(current) || !timeout)
-			break;
-	}
-	finish_wait(&m->wait, &wait);
-	return m_is_busy(m) ? 1 : timeout ? -EINTR : 0;
-}
-
-/* Lets go of any P and sleeps in @state until given one. Enters locked, returns unlocked. */
-static int m_wait(struct gmp_m *m, enum gmp_m_state state) __releases(&m->sched->lock)
-{
-	struct gmp_sched *s = m->sched;
-	long timeout = MAX_SCHEDULE_TIMEOUT;
-	bool first = m->state == GMP_M_NEW;
-
-	m_release(m);
-	if (!m->dismissed)
-		m_set_state(m, state);
-	/*
-	 * Pairs with the full barrier in gmp_m_lend(): either it sees us on the
-	 * ready list or we see its P. Without both, we would wait beside a free P.
-	 */
-	smp_mb();
-	dispatch(s, m->p, true);
-	if (state == GMP_M_SPARE && m_is_surplus(m))
-		timeout = SPARE_TIMEOUT;
-	spin_unlock_irq(&s->lock);
-	if (first)
-		wake_up(&s->keeper);
-
-	for (;;) {
-		long left = m_sleep(m, timeout);
-		bool interrupted = false;
-
-		if (left > 0)
-			break;
-		spin_lock_irq(&s->lock);
-		if (m->state != GMP_M_BUSY && left < 0) {
-			m_set_state(m, GMP_M_BUSY);
-			interrupted = true;
-		} else if (m->state == GMP_M_SPARE && m_is_surplus(m)) {
-			m_dismiss(m);
-		}
-		spin_unlock_irq(&s->lock);
-		if (interrupted)
-			return -EINTR;
-		timeout = MAX_SCHEDULE_TIMEOUT;
-	}
-	return READ_ONCE(m->dismissed) && !gmp_m_holds(m) ? -ECANCELED : 0;
-}
-
-/*
- * Parks the calling M, which is not spinning, as a spare.
- *
- * Returns 0 when it has a P and is spinning; -EINTR on a signal, with no P; or
- * -ECANCELED if it is dismissed and must call gmp_m_remove().
- */
-int gmp_m_park(struct gmp_m *m)
-{
-	spin_lock_irq(&m->sched->lock);
-	/* It parks beside ready Ms to give them a turn, not to win the P straight back. */
-	if (gmp_m_holds(m))
-		m->p->owed = max(m->p->owed, 1U);
-	return m_wait(m, GMP_M_SPARE);
-}
-
-/* Parks the calling M with its G, behind whatever else waits. Returns as gmp_m_park(). */
-int gmp_m_yield(struct gmp_m *m, bool preempted)
-{
-	struct gmp_sched *s = m->sched;
-
-	spin_lock_irq(&s->lock);
-	if (preempted) {
-		gmp_count(&m->p->shared->preempts, 1);
-		trace_gmp_preempt(m->p, m->id);
-	}
-	if (!s->nr_ready && gmp_m_holds(m) &&
-	    (gmp_m_priority(m) == GMP_PRIORITY_LOW || !preempted || !gmp_only_low_work_waits(s)))
-		m->p->owed = 0; /* it would be owed to ourselves, as it is only against low Gs */
-	return m_wait(m, GMP_M_READY);
-}
-
-/* Tells every M to leave. Parked ones wake; busy ones find out when they next look. */
-void gmp_sched_dismiss(struct gmp_sched *s)
-{
-	unsigned int left = READ_ONCE(s->nr_ms);
-	struct gmp_m *m;
-
-	/* There may be 100,000, so one at a time: those already told collect at the tail. */
-	do {
-		spin_lock_irq(&s->lock);
-		m = list_first_entry_or_null(&s->ms, struct gmp_m, node);
-		if (m && !m->dismissed)
-			m_dismiss(m);
-		else
-			left = 0;
-		spin_unlock_irq(&s->lock);
-		cond_resched();
-	} while (left--);
-}
-
-/* Until gmp_sched_start(), no M is given a P. @caller, unless NULL, gives up its own. */
-void gmp_sched_stop(struct gmp_sched *s, struct gmp_m *caller)
-{
-	struct gmp_p *p;
-
-	spin_lock_irq(&s->lock);
-	WRITE_ONCE(s->stopped, true);
-	WRITE_ONCE(s->shared->stopping, 1);
-	smp_mb(); /* pairs with gmp_m_lend(): it sees this, or we see its P */
-	if (caller)
-		m_release(caller);
-	gmp_for_each_p(p, s) {
-		gmp_or32(&p->shared->events, GMP_EV_SLICE); /* so that its M looks */
-		p_put_away(p);
-	}
-	spin_unlock_irq(&s->lock);
-}
-
-/* One P at a time, since each may wake an M and there may be a thousand. */
-void gmp_sched_start(struct gmp_sched *s)
-{
-	struct gmp_p *p;
-
-	gmp_for_each_p(p, s) {
-		spin_lock_irq(&s->lock);
-		WRITE_ONCE(s->stopped, false);
-		WRITE_ONCE(s->shared->stopping, 0);
-		if (p->status == GMP_P_STOPPED) {
-			p_move(p, GMP_P_STOPPED, GMP_P_IDLE);
-			p_put_away(p);
-			dispatch(s, p, false);
-		}
-		spin_unlock_irq(&s->lock);
-		cond_resched();
-	}
-	gmp_sched_wake(s, NULL); /* for those that were free only after a stop had failed */
-}
-
-bool gmp_sched_is_stopped(struct gmp_sched *s)
-{
-	struct gmp_p *p;
-
-	gmp_for_each_p(p, s) {
-		u32 status = READ_ONCE(p->status);
-
-		if (status != GMP_P_STOPPED && status != GMP_P_DEAD)
-			return false;
-	}
-	return true;
-}
-
-/* Gives a zeroed M an id below max_ms, and the P that most needs a spare. May sleep. */
-int gmp_m_init(struct gmp_m *m, struct gmp_sched *s)
-{
-	int id = ida_alloc_max(&s->m_ids, s->max_ms - 1, GFP_KERNEL);
-
-	if (id < 0)
-		return id == -ENOSPC ? -EAGAIN : id;
-	m->id = id;
-	m->sched = s;
-	m->state = GMP_M_NEW;
-	INIT_LIST_HEAD(&m->parked);
-	init_waitqueue_head(&m->wait);
-
-	m->p = p_without_spare(s) ?: s->p;
-	gmp_sched_get(s);
-	return 0;
-}
-
-/* Makes @task this M. Its first act must be to park. */
-void gmp_m_add(struct gmp_m *m, struct task_struct *task, struct gmp_m_shared *shared)
-{
-	struct gmp_sched *s = m->sched;
-
-	m->task = get_task_struct(task);
-	m->shared = shared;
-	memset(shared, 0, sizeof(*shared));
-
-	spin_lock_irq(&s->lock);
-	list_add(&m->node, &s->ms);
-	WRITE_ONCE(s->nr_ms, s->nr_ms + 1);
-	m_count_new(m, 1);
-	spin_unlock_irq(&s->lock);
-	gmp_hook_watch(m);
-}
-
-/* Takes an M that is not parked out of the scheduler, and passes on its P. */
-void gmp_m_remove(struct gmp_m *m)
-{
-	struct gmp_sched *s = m->sched;
-
-	gmp_hook_unwatch(m);
-	spin_lock_irq(&s->lock);
-	m_set_state(m, GMP_M_BUSY);
-	m_release(m);
-	list_del(&m->node);
-	WRITE_ONCE(s->nr_ms, s->nr_ms - 1);
-	WRITE_ONCE(s->nr_dismissed, s->nr_dismissed - m->dismissed);
-	ida_free(&s->m_ids, m->id);
-	dispatch(s, m->p, false);
-	spin_unlock_irq(&s->lock);
-	wake_up(&s->keeper);
-}
-
-/* Undoes gmp_m_init(). If @m was ever added, its memory must outlive a grace period. */
-void gmp_m_destroy(struct gmp_m *m)
-{
-	if (m->task)
-		put_task_struct(m->task);
-	else
-		ida_free(&m->sched->m_ids, m->id);
-	gmp_sched_put(m->sched);
-}
-
 void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id)
 {
 	p->sched = s;
@@ -591,23 +337,4 @@ void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id)
 	p->shared->retired = true;
 	INIT_LIST_HEAD(&p->spares);
 	p->retake = IRQ_WORK_INIT(p_retake_irq);
-}
-
-/* A dead P keeps its queue, timers and sockets: see gmp_orphans_wait(). */
-void gmp_p_set_online(struct gmp_p *p, bool online)
-{
-	struct gmp_sched *s = p->sched;
-
-	spin_lock_irq(&s->lock);
-	if (p->offline == online) {
-		WRITE_ONCE(p->offline, !online);
-		WRITE_ONCE(s->nr_live, s->nr_live + (online ? 1 : -1));
-		WRITE_ONCE(s->shared->nr_live, s->nr_live);
-		gmp_p_set_retired(p->shared, !online);
-		if (online)
-			p_move(p, GMP_P_DEAD, GMP_P_IDLE);
-		p_put_away(p);
-		dispatch(s, NULL, false);
-	}
-	spin_unlock_irq(&s->lock);
 }

@@ -30,9 +30,12 @@ static int __init gmp_init(void)
 	err = gmp_scheds_init();
 	if (err)
 		return err;
-	err = gmp_root_init();
+	err = gmp_procs_init();
 	if (err)
 		goto scheds;
+	err = gmp_root_init();
+	if (err)
+		goto procs;
 	err = gmp_ring_init();
 	if (err)
 		goto root;
@@ -67,6 +70,8 @@ ring:
 	gmp_ring_exit();
 root:
 	gmp_root_exit();
+procs:
+	gmp_procs_exit();
 scheds:
 	gmp_scheds_exit();
 	gmp_hook_exit();
@@ -84,6 +89,7 @@ static void __exit gmp_exit(void)
 	gmp_tick_exit();
 	gmp_ring_exit();
 	gmp_root_exit();
+	gmp_procs_exit();
 	gmp_scheds_exit();
 	gmp_world_exit();
 	gmp_hook_exit();

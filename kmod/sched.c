@@ -7,114 +7,21 @@
  * Unpublishing is prompt, so that a client is out of the stat file when its
  * descriptor closes. The rest waits for RCU and for stragglers, on gmp_wq.
  */
-#include <linux/cpu.h>
-#include <linux/cpuhotplug.h>
 #include <linux/cred.h>
 #include <linux/rculist.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "pstate/pstate.h"
 #include "sched.h"
 
 LIST_HEAD(gmp_scheds);
 DEFINE_MUTEX(gmp_scheds_lock); /* nests inside the CPU hotplug lock */
 struct workqueue_struct *gmp_wq;
 
-static struct cpumask usable_cpus; /* gmp_scheds_lock: online, and not on the way out */
-static enum cpuhp_state hotplug_state;
 static u64 next_id; /* gmp_scheds_lock */
 
 BLOCKING_NOTIFIER_HEAD(gmp_sched_notifier);
-
-static bool p_is_usable(const struct gmp_p *p)
-{
-	return !p->sched->ops->resident || cpumask_test_cpu(p->cpu, &usable_cpus);
-}
-
-/* Sets the first @n usable Ps online if @online, or else all the others offline. */
-static void set_online(struct gmp_sched *s, unsigned int n, bool online)
-{
-	struct gmp_p *p;
-
-	gmp_for_each_p(p, s) {
-		bool lives = n && (p_is_usable(p) || !s->wishes.usable);
-
-		n -= lives;
-		if (lives && s->ops->resident)
-			gmp_p_set_cpu(p, p->cpu); /* an offline CPU has no topology */
-		if (lives == online)
-			gmp_p_set_online(p, online);
-	}
-}
-
-/*
- * Resizing, policy and hotplug all end here. Ps are born before others die, and a
- * scheduler whose CPUs are all offline keeps one, which runs wherever it can.
- */
-void gmp_sched_set_live(struct gmp_sched *s)
-{
-	unsigned int was = s->nr_live, n;
-	struct gmp_p *p;
-
-	lockdep_assert_held(&gmp_scheds_lock);
-	s->wishes.usable = 0;
-	gmp_for_each_p(p, s)
-		s->wishes.usable += p_is_usable(p);
-	n = gmp_procs_decide(&s->policy, &s->wishes).procs;
-	set_online(s, n, true);
-	set_online(s, n, false);
-	if (was && was != s->nr_live)
-		blocking_notifier_call_chain(&gmp_sched_notifier, GMP_SCHED_RESIZED, s);
-}
-
-/* The administrator's number of Ps, which overrules the client's; 0 withdraws it. */
-int gmp_sched_resize(struct gmp_sched *s, unsigned int nr_live)
-{
-	if (nr_live > s->nr_procs)
-		return -ERANGE;
-	s->wishes.imposed = nr_live;
-	gmp_sched_set_live(s);
-	return 0;
-}
-
-/* The client's own number of Ps. */
-int gmp_sched_request(struct gmp_sched *s, unsigned long nr_live)
-{
-	if (!nr_live || nr_live > s->nr_procs)
-		return -ERANGE;
-	mutex_lock(&gmp_scheds_lock);
-	s->wishes.requested = nr_live;
-	gmp_sched_set_live(s);
-	mutex_unlock(&gmp_scheds_lock);
-	return 0;
-}
-
-static int cpu_changed(unsigned int cpu, bool online)
-{
-	struct gmp_sched *s;
-
-	mutex_lock(&gmp_scheds_lock);
-	if (online)
-		cpumask_set_cpu(cpu, &usable_cpus);
-	else
-		cpumask_clear_cpu(cpu, &usable_cpus);
-	list_for_each_entry(s, &gmp_scheds, node)
-		gmp_sched_set_live(s);
-	mutex_unlock(&gmp_scheds_lock);
-	return 0;
-}
-
-static int cpu_came(unsigned int cpu)
-{
-	return cpu_changed(cpu, true);
-}
-
-static int cpu_goes(unsigned int cpu)
-{
-	return cpu_changed(cpu, false);
-}
 
 static int sched_charge(struct gmp_sched *s, size_t bytes)
 {
@@ -267,43 +174,6 @@ void gmp_sched_put(struct gmp_sched *s)
 	kref_put(&s->ref, sched_last_put);
 }
 
-/* Gs that wait for @p: its own, and its share of the global queue and of the ready Ms. */
-unsigned int gmp_p_backlog(const struct gmp_p *p)
-{
-	const struct gmp_sched *s = p->sched;
-	unsigned int common = min_t(u64, READ_ONCE(s->shared->global_len), U16_MAX);
-
-	common += READ_ONCE(s->nr_ready);
-	return gmp_runq_len(&p->shared->runq) + common / max(READ_ONCE(s->nr_live), 1U);
-}
-
-/* For whoever runs Gs on @p to call now and then. */
-void gmp_p_report_backlog(const struct gmp_p *p)
-{
-	unsigned int backlog = gmp_p_backlog(p);
-
-	if (backlog >= READ_ONCE(p->sched->policy.backlog_high))
-		gmp_pstate_nudge(READ_ONCE(p->cpu), backlog);
-}
-
-/*
- * For an M that has been given @p: should it begin by ageing? Slices are timed for each
- * M, so where the P keeps changing hands, none would end and lower priorities would starve.
- */
-bool gmp_p_is_overdue(struct gmp_p *p)
-{
-	const struct gmp_shared *sh = p->sched->shared;
-	u64 now;
-
-	if (!READ_ONCE(sh->high_waits) && !READ_ONCE(sh->nr_low))
-		return false;
-	now = ktime_get_ns();
-	if (now - READ_ONCE(p->aged_at) < gmp_sched_slice(p->sched))
-		return false;
-	WRITE_ONCE(p->aged_at, now);
-	return true;
-}
-
 /* Waits until the clients that have closed so far are freed, but for any with a stuck M. */
 void gmp_scheds_settle(void)
 {
@@ -313,22 +183,11 @@ void gmp_scheds_settle(void)
 
 int gmp_scheds_init(void)
 {
-	int ret;
-
 	gmp_wq = alloc_workqueue("gmp_cleanup", WQ_UNBOUND, 0);
-	if (!gmp_wq)
-		return -ENOMEM;
-	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "gmpsched:online", cpu_came, cpu_goes);
-	if (ret < 0) {
-		destroy_workqueue(gmp_wq);
-		return ret;
-	}
-	hotplug_state = ret;
-	return 0;
+	return gmp_wq ? 0 : -ENOMEM;
 }
 
 void gmp_scheds_exit(void)
 {
-	cpuhp_remove_state_nocalls(hotplug_state);
 	destroy_workqueue(gmp_wq);
 }

@@ -162,13 +162,7 @@ int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params);
 void gmp_sched_destroy(struct gmp_sched *s);
 void gmp_sched_publish(struct gmp_sched *s);
 void gmp_sched_unpublish(struct gmp_sched *s);
-void gmp_sched_set_live(struct gmp_sched *s);			 /* under gmp_scheds_lock */
-int gmp_sched_resize(struct gmp_sched *s, unsigned int nr_live); /* under gmp_scheds_lock */
-int gmp_sched_request(struct gmp_sched *s, unsigned long nr_live);
 void gmp_sched_put(struct gmp_sched *s);
-unsigned int gmp_p_backlog(const struct gmp_p *p);
-bool gmp_p_is_overdue(struct gmp_p *p);
-void gmp_p_report_backlog(const struct gmp_p *p);
 
 static inline void gmp_sched_get(struct gmp_sched *s)
 {
@@ -187,6 +181,33 @@ static inline bool gmp_p_is_unwanted(const struct gmp_p *p)
 	return READ_ONCE(p->offline) || READ_ONCE(p->sched->stopped);
 }
 
+/* procs.c */
+
+int gmp_procs_init(void);
+void gmp_procs_exit(void);
+void gmp_sched_set_live(struct gmp_sched *s);			 /* under gmp_scheds_lock */
+int gmp_sched_resize(struct gmp_sched *s, unsigned int nr_live); /* under gmp_scheds_lock */
+int gmp_sched_request(struct gmp_sched *s, unsigned long nr_live);
+void gmp_sched_stop(struct gmp_sched *s, struct gmp_m *caller);
+void gmp_sched_start(struct gmp_sched *s);
+bool gmp_sched_is_stopped(struct gmp_sched *s);
+
+/* m.c */
+
+int gmp_m_init(struct gmp_m *m, struct gmp_sched *s);
+void gmp_m_add(struct gmp_m *m, struct task_struct *task, struct gmp_m_shared *shared);
+void gmp_m_remove(struct gmp_m *m);
+void gmp_m_destroy(struct gmp_m *m);
+int gmp_m_park(struct gmp_m *m);
+int gmp_m_yield(struct gmp_m *m, bool preempted);
+void gmp_sched_dismiss(struct gmp_sched *s);
+
+/* backlog.c */
+
+unsigned int gmp_p_backlog(const struct gmp_p *p);
+bool gmp_p_is_overdue(struct gmp_p *p);
+void gmp_p_report_backlog(const struct gmp_p *p);
+
 /* choose.c */
 
 struct gmp_p *gmp_p_choose(struct gmp_sched *s, struct gmp_p *near);
@@ -196,21 +217,9 @@ bool gmp_only_low_work_waits(struct gmp_sched *s);
 /* handoff.c */
 
 void gmp_p_init(struct gmp_p *p, struct gmp_sched *s, unsigned int id);
-void gmp_p_set_online(struct gmp_p *p, bool online);
 void gmp_p_notify(struct gmp_p *p, u32 event);
 void gmp_sched_wake(struct gmp_sched *s, struct gmp_p *near);
 bool gmp_sched_wants_m(struct gmp_sched *s);
-void gmp_sched_dismiss(struct gmp_sched *s);
-void gmp_sched_stop(struct gmp_sched *s, struct gmp_m *caller);
-void gmp_sched_start(struct gmp_sched *s);
-bool gmp_sched_is_stopped(struct gmp_sched *s);
-
-int gmp_m_init(struct gmp_m *m, struct gmp_sched *s);
-void gmp_m_add(struct gmp_m *m, struct task_struct *task, struct gmp_m_shared *shared);
-void gmp_m_remove(struct gmp_m *m);
-void gmp_m_destroy(struct gmp_m *m);
-int gmp_m_park(struct gmp_m *m);
-int gmp_m_yield(struct gmp_m *m, bool preempted);
 bool gmp_m_acquire(struct gmp_m *m);
 void gmp_m_lend(struct gmp_m *m);
 void gmp_m_reclaim(struct gmp_m *m);

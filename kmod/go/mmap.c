@@ -9,7 +9,6 @@
  * charged, swapped and forked as such.
  */
 #include <linux/pfn_t.h>
-#include <linux/vmalloc.h>
 
 #include "compat.h"
 #include "go/client.h"
@@ -66,8 +65,8 @@ static int map_stacks(struct gmp_sched *s, struct vm_area_struct *vma)
 		return -EINVAL;
 	gmp_vm_flags_set(vma, VM_DONTEXPAND);
 	vma->vm_ops = &stack_vm_ops;
-	vma->vm_private_data =
-		gmp_go_of(s); /* the mapping holds the file, and the file holds this */
+	/* The mapping holds the file, and the file holds this. */
+	vma->vm_private_data = gmp_go_of(s);
 	return 0;
 }
 
@@ -80,8 +79,7 @@ static int map_shared(struct gmp_sched *s, struct vm_area_struct *vma)
 		return -EINVAL;
 	gmp_vm_flags_set(vma, VM_DONTEXPAND | VM_DONTCOPY);
 	for (at = 0; at < size && !err; at += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + at,
-				     vmalloc_to_page((void *)s->shared + at));
+		err = vm_insert_page(vma, vma->vm_start + at, s->pages[at >> PAGE_SHIFT]);
 	return err;
 }
 
