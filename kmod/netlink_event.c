@@ -24,6 +24,7 @@ struct watcher {
 	struct list_head node;
 	struct sock *sk; /* held, since a port number alone may pass to somebody else */
 	u32 portid;
+	kuid_t user;		  /* whose cap it counts against */
 	struct gmp_reader reader; /* holds both namespaces */
 };
 
@@ -142,13 +143,14 @@ static int watcher_add(const struct sk_buff *request)
 {
 	struct gmp_reader reader = gmp_nl_reader(request);
 	struct sock *sk = NETLINK_CB(request).sk;
+	kuid_t user = gmp_quota_user(reader.uid, sk->sk_socket->file->f_cred->user_ns);
 	unsigned int same_user = 0;
 	struct watcher *w;
 
 	list_for_each_entry(w, &watchers, node) {
 		if (w->sk == sk)
 			return 0;
-		same_user += uid_eq(w->reader.uid, reader.uid);
+		same_user += uid_eq(w->user, user);
 	}
 	if (same_user >= GMP_MAX_WATCHERS)
 		return -EMFILE;
@@ -160,6 +162,7 @@ static int watcher_add(const struct sk_buff *request)
 	get_user_ns(reader.user_ns);
 	w->sk = sk;
 	w->portid = NETLINK_CB(request).portid;
+	w->user = user;
 	w->reader = reader;
 	list_add_tail(&w->node, &watchers);
 	return 0;

@@ -8,6 +8,7 @@
 #include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 
 #include "quota.h"
 
@@ -39,6 +40,19 @@ module_param_named(user_kthreads, caps[GMP_QUOTA_KTHREADS], ulong, 0644);
 MODULE_PARM_DESC(user_kthreads, "Kernel threads that one user's rings may have");
 module_param_named(user_bytes, caps[GMP_QUOTA_BYTES], ulong, 0644);
 MODULE_PARM_DESC(user_bytes, "Bytes of kernel memory that one user's schedulers may hold");
+
+/*
+ * Whose caps bind @uid, of @ns. A user with subordinate uids has thousands, so all
+ * of a namespace counts as its maker; unless that is root, who hands out uids anyway.
+ */
+kuid_t gmp_quota_user(kuid_t uid, const struct user_namespace *ns)
+{
+	for (; ns->parent; ns = ns->parent) {
+		if (!uid_eq(ns->owner, GLOBAL_ROOT_UID))
+			uid = ns->owner;
+	}
+	return uid;
+}
 
 /* Returns NULL if memory is short. */
 struct gmp_quota *gmp_quota_get(kuid_t uid)

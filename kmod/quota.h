@@ -12,7 +12,9 @@ enum gmp_resource {
 };
 
 struct gmp_quota;
+struct user_namespace;
 
+kuid_t gmp_quota_user(kuid_t uid, const struct user_namespace *ns);
 struct gmp_quota *gmp_quota_get(kuid_t uid);
 void gmp_quota_put(struct gmp_quota *quota);
 

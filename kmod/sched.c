@@ -28,7 +28,7 @@ static int sched_charge(struct gmp_sched *s, size_t bytes)
 	int err;
 
 	s->uid = current_uid();
-	s->quota = gmp_quota_get(s->uid);
+	s->quota = gmp_quota_get(gmp_quota_user(s->uid, current_user_ns()));
 	if (!s->quota)
 		return -ENOMEM;
 	err = gmp_quota_charge(s->quota, GMP_QUOTA_SCHEDS, 1);

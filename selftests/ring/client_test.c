@@ -309,6 +309,40 @@ TEST_F(client, open_reports_each_cap_and_other_users_are_unaffected)
 	EXPECT_EQ(RUN(other, nop), 0);
 }
 
+static int set_up_as(uid_t uid, int dev)
+{
+	struct gmp_ring_setup setup = { .version = GMP_ABI_VERSION, .entries = 1 };
+
+	return setresuid(uid, 0, 0) || ioctl(dev, GMP_IOC_RING_SETUP, &setup) ? errno : 0;
+}
+
+/* The error of a second ring, opened under a second uid of a namespace that @maker has made. */
+static int second_ring_in_namespace_of(uid_t maker)
+{
+	pid_t pid = fork();
+	int status;
+
+	if (!pid) {
+		int first = open(GMP_DEVICE, O_RDWR), second = open(GMP_DEVICE, O_RDWR);
+
+		if (setresuid(maker, maker, maker) || unshare(CLONE_NEWUSER) || raise(SIGSTOP))
+			_exit(EXIT_FAILURE);
+		_exit(set_up_as(1, first) ? EXIT_FAILURE : set_up_as(2, second));
+	}
+	waitpid(pid, &status, WUNTRACED);
+	t_write("0 100000 3", "/proc/%d/uid_map", pid);
+	kill(pid, SIGCONT);
+	waitpid(pid, &status, 0);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+TEST_F(client, subordinate_uids_share_their_owners_caps)
+{
+	ASSERT_EQ(t_write("1", PARAMETER("user_schedulers")), 0);
+	EXPECT_EQ(second_ring_in_namespace_of(T_UID), EMFILE);
+	EXPECT_EQ(second_ring_in_namespace_of(0), 0);
+}
+
 TEST_F(client, at_the_thread_cap_gs_wait_their_turn)
 {
 	enum {
