@@ -9,10 +9,8 @@
  * file knows how blocks are detected.
  */
 #include <linux/hashtable.h>
+#include <linux/random.h>
 #include <linux/sched/signal.h>
-#include <linux/sched/task_stack.h>
-
-#include <asm/syscall.h>
 
 #include "compat.h"
 #include "probe.h"
@@ -21,15 +19,22 @@
 
 static DEFINE_READ_MOSTLY_HASHTABLE(ms, 12);
 static DEFINE_SPINLOCK(ms_lock);
+static unsigned long salt __ro_after_init;
 
 DEFINE_PER_CPU(const struct gmp_sched *, gmp_cpu_user);
 
-/* Under RCU. */
+/* Users see Ms listed in the table's order, which must not tell them where a task is. */
+static unsigned long key_of(const struct task_struct *task)
+{
+	return (unsigned long)task + salt;
+}
+
+/* Under RCU. A thread that has called exec may have been an M before: this is its latest. */
 struct gmp_m *gmp_m_of(const struct task_struct *task)
 {
 	struct gmp_m *m;
 
-	hash_for_each_possible_rcu_notrace(ms, m, hash, (unsigned long)task) {
+	hash_for_each_possible_rcu_notrace(ms, m, hash, key_of(task)) {
 		if (m->task == task)
 			return m;
 	}
@@ -51,7 +56,8 @@ struct gmp_m *gmp_m_current(void)
 static bool is_blocked(struct task_struct *task)
 {
 	return gmp_task_sleeps(task) && !task_is_stopped_or_traced(task) &&
-	       !(READ_ONCE(task->__state) & TASK_FROZEN) && !(task->jobctl & JOBCTL_TRAP_FREEZE);
+	       !(READ_ONCE(task->__state) & TASK_FROZEN) &&
+	       !(READ_ONCE(task->jobctl) & JOBCTL_TRAP_FREEZE);
 }
 
 /* A user thread that sleeps outside a system call has taken a page fault. */
@@ -66,10 +72,13 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		      unsigned int prev_state)
 {
 	struct gmp_m *m = gmp_m_of(prev), *next_m = gmp_m_of(next);
+	const struct gmp_sched *user = next_m ? next_m->sched : NULL;
 
-	WRITE_ONCE(*this_cpu_ptr(&gmp_cpu_user), next_m ? next_m->sched : NULL);
+	/* Other CPUs read it, so a switch between two outsiders leaves its cache line clean. */
+	if (__this_cpu_read(gmp_cpu_user) != user)
+		WRITE_ONCE(*this_cpu_ptr(&gmp_cpu_user), user);
 	if (m && READ_ONCE(m->shared->in_g) && is_blocked(prev)) {
-		m->blocked = true;
+		WRITE_ONCE(m->blocked, true);
 		if (m->sched->ops->blocked)
 			m->sched->ops->blocked(m);
 		if (trace_gmp_block_enabled())
@@ -82,18 +91,18 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	m = next_m;
 	if (m) {
 		if (m->blocked)
-			trace_gmp_unblock(m->p, m->id);
+			trace_gmp_unblock(READ_ONCE(m->p), m->id);
 		gmp_m_reclaim(m);
 		if (m->sched->ops->resumed)
 			m->sched->ops->resumed(m, m->blocked);
-		m->blocked = false;
+		WRITE_ONCE(m->blocked, false);
 	}
 }
 
 void gmp_hook_watch(struct gmp_m *m)
 {
 	spin_lock(&ms_lock);
-	hash_add_rcu(ms, &m->hash, (unsigned long)m->task);
+	hash_add_rcu(ms, &m->hash, key_of(m->task));
 	spin_unlock(&ms_lock);
 }
 
@@ -144,8 +153,9 @@ void gmp_hook_put(void)
 	gmp_probe_put(&probe);
 }
 
-int gmp_hook_init(void)
+int __init gmp_hook_init(void)
 {
+	salt = get_random_long();
 	return gmp_probe_init(&probe);
 }
 

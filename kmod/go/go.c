@@ -21,11 +21,24 @@ static struct gmp_m *go_current(struct gmp_sched *s)
 	struct gmp_m *m;
 
 	rcu_read_lock();
-	m = gmp_m_current();
+	m = gmp_m_of(current);
 	if (m && m->sched != s)
 		m = NULL;
 	rcu_read_unlock();
 	return m;
+}
+
+/* An M that it was before an exec does not count: another process may keep that one's file. */
+static bool current_is_m(void)
+{
+	struct gmp_m *m;
+	bool is_m;
+
+	rcu_read_lock();
+	m = gmp_m_of(current);
+	is_m = m && m->sched->mm == current->mm;
+	rcu_read_unlock();
+	return is_m;
 }
 
 static int go_attach(struct gmp_sched *s)
@@ -33,7 +46,7 @@ static int go_attach(struct gmp_sched *s)
 	struct gmp_go_m *gm;
 	int err;
 
-	if (gmp_m_current())
+	if (current_is_m())
 		return -EBUSY;
 	err = gmp_quota_charge(s->quota, GMP_QUOTA_BYTES, M_BYTES);
 	if (err)

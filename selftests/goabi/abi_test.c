@@ -196,6 +196,30 @@ TEST(an_m_belongs_to_one_thread_and_one_scheduler)
 	EXPECT_EQ(0, attach_a_thread());
 }
 
+/* The next test's program after its exec. */
+__attribute__((constructor)) static void attach_after_exec(void)
+{
+	if (getenv("ATTACH_AFTER_EXEC"))
+		_exit(set_up(&good) || call(GMP_GO_ATTACH, NULL) || call(GMP_GO_FLUSH, NULL) ||
+		      call(GMP_GO_ATTACH, NULL) != -EBUSY);
+}
+
+static int attach_and_exec(void *unused)
+{
+	if (set_up(&good) || call(GMP_GO_ATTACH, NULL))
+		return 2;
+	setenv("ATTACH_AFTER_EXEC", "1", 1);
+	return execl("/proc/self/exe", "abi_test", NULL);
+}
+
+TEST(an_m_may_attach_anew_after_exec_though_its_old_scheduler_lives_on)
+{
+	struct t_child child;
+
+	ASSERT_EQ(0, t_run_child(&child, attach_and_exec, NULL));
+	EXPECT_EQ(0, child.status);
+}
+
 static int use_the_parents(void *unused)
 {
 	return call(GMP_GO_ATTACH, NULL) != -EPERM || call(GMP_GO_DISMISS, NULL) != -EPERM ||
