@@ -42,9 +42,13 @@ static struct gmp_policy overlaid(struct gmp_policy policy, const struct gmp_ove
 
 static void swap_in(struct gmp_policy *at, struct gmp_policy policy)
 {
+	unsigned int i;
+
 	lockdep_assert_held(&gmp_scheds_lock);
 	write_seqlock_irq(&swap_lock);
-	*at = policy;
+	at->number = policy.number;
+	for (i = 0; i < GMP_NR_KNOBS; i++)
+		WRITE_ONCE(at->knob[i], policy.knob[i]); /* some read a single knob, uncounted */
 	write_sequnlock_irq(&swap_lock);
 }
 

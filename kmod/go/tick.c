@@ -213,7 +213,7 @@ void gmp_tick_resumed(struct gmp_m *m, bool had_blocked)
 		gmp_world_set_loose(m, true);
 	}
 	if (!READ_ONCE(tick->armed)) {
-		tick->armed = true;
+		WRITE_ONCE(tick->armed, true);
 		hrtimer_start(&tick->timer, min(gmp_sched_slice(m->sched), longest_tick(m)) / 2,
 			      HRTIMER_MODE_REL_PINNED);
 	}
@@ -242,7 +242,7 @@ static void tick_now(void *unused)
 {
 	struct tick *tick = this_cpu_ptr(&ticks);
 
-	tick->armed = true;
+	WRITE_ONCE(tick->armed, true);
 	hrtimer_start(&tick->timer, 0, HRTIMER_MODE_REL_PINNED);
 }
 

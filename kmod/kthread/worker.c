@@ -28,7 +28,7 @@ static struct gmp_worker *worker_of(struct gmp_m *m)
 /* set_cpus_allowed_ptr() ignores cpusets, so a client's M stays in the keeper's by itself. */
 static const struct cpumask *worker_place(struct gmp_worker *w, struct task_struct *keeper)
 {
-	int cpu = w->m.p->cpu;
+	int cpu = READ_ONCE(w->m.p->cpu);
 
 	if (!cpu_active(cpu) || (w->m.sched->mm && !cpumask_test_cpu(cpu, &keeper->cpus_mask)))
 		return &keeper->cpus_mask;
@@ -181,8 +181,8 @@ int gmp_worker_create(struct gmp_ksched *ks)
 	err = gmp_m_init(&w->m, s);
 	if (err)
 		goto free;
-	task = kthread_create_on_node(worker_thread, w, cpu_to_node(w->m.p->cpu), "gmp%llu/%u",
-				      s->id, w->m.id);
+	task = kthread_create_on_node(worker_thread, w, cpu_to_node(READ_ONCE(w->m.p->cpu)),
+				      "gmp%llu/%u", s->id, w->m.id);
 	if (IS_ERR(task)) {
 		err = PTR_ERR(task);
 		goto destroy;

@@ -45,12 +45,10 @@ static int zone_set(const char *value, const struct kernel_param *kp)
 
 static int zone_get(char *buf, const struct kernel_param *kp)
 {
-	int len;
+	char zone[THERMAL_NAME_LENGTH];
 
-	mutex_lock(&heat_lock);
-	len = sysfs_emit(buf, "%s\n", zone_name);
-	mutex_unlock(&heat_lock);
-	return len;
+	gmp_heat_get_zone(zone);
+	return sysfs_emit(buf, "%s\n", zone);
 }
 
 static const struct kernel_param_ops zone_ops = { .set = zone_set, .get = zone_get };

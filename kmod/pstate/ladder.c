@@ -68,11 +68,11 @@ static int rungs_from_table(struct gmp_ladder *l)
 static void rungs_evenly(struct gmp_ladder *l)
 {
 	const struct cpufreq_cpuinfo *hw = &l->policy->cpuinfo;
-	unsigned int i;
+	unsigned int i, span = hw->max_freq - hw->min_freq;
 
 	spin_lock_irq(&l->lock);
 	for (i = 0; i < l->nr_rungs; i++)
-		l->khz[i] = hw->max_freq - (hw->max_freq - hw->min_freq) * i / (EVEN_RUNGS - 1);
+		WRITE_ONCE(l->khz[i], hw->max_freq - span * i / (EVEN_RUNGS - 1));
 	spin_unlock_irq(&l->lock);
 }
 
@@ -117,11 +117,13 @@ void gmp_ladder_destroy(struct gmp_ladder *l)
 	freq_qos_remove_request(&l->floor);
 }
 
+/* Needs no lock, but then the answer may age. */
 unsigned int gmp_ladder_nearest(const struct gmp_ladder *l, unsigned int khz)
 {
 	unsigned int rung = 0;
 
-	while (rung < gmp_ladder_last(l) && khz < (l->khz[rung] + l->khz[rung + 1]) / 2)
+	while (rung < gmp_ladder_last(l) &&
+	       khz < (READ_ONCE(l->khz[rung]) + READ_ONCE(l->khz[rung + 1])) / 2)
 		rung++;
 	return rung;
 }
@@ -171,16 +173,22 @@ void gmp_ladder_read(struct gmp_ladder *l, struct gmp_pstate_info *info)
 
 static int guard_move(struct gmp_ladder *l, u32 *word, unsigned int from, unsigned int to)
 {
+	lockdep_assert_held(&l->lock);
 	return gmp_state_move(GMP_LADDER(l->nr_rungs), word, from, to, GMP_MOVE_CONTENDED,
 			      &l->counts.refused);
 }
 
-/* Tries a step to @to on a copy of the word. Needs no lock, but then the answer may age. */
+/* Tries a step to @to on a copy of the word. Without the policy's lock the answer may age. */
 int gmp_ladder_check(struct gmp_ladder *l, unsigned int to)
 {
-	u32 copy = READ_ONCE(l->rung);
+	u32 copy;
+	int err;
 
-	return guard_move(l, &copy, copy, min(to, l->nr_rungs));
+	spin_lock_irq(&l->lock);
+	copy = l->rung;
+	err = guard_move(l, &copy, copy, min(to, l->nr_rungs));
+	spin_unlock_irq(&l->lock);
+	return err;
 }
 
 static unsigned int towards(unsigned int from, unsigned int to)
@@ -282,9 +290,10 @@ void gmp_ladder_set_hook(struct gmp_ladder *l, enum gmp_pstate_hook hook)
 	l->stopped = governor;
 
 	spin_lock_irq(&l->lock);
-	l->hook = hook;
+	WRITE_ONCE(l->hook, hook);
 	arrive(l, governor ? gmp_ladder_nearest(l, l->policy->cur) : gmp_ladder_last(l));
 	gmp_decide_want(&l->decision, l->rung, GMP_PSTATE_REST);
+	WRITE_ONCE(l->flat_out, !l->decision.want);
 	spin_unlock_irq(&l->lock);
 }
 
@@ -310,13 +319,11 @@ int gmp_ladder_obey(struct gmp_ladder *l)
 
 int gmp_ladder_step(struct gmp_ladder *l, unsigned int to, enum gmp_pstate_reason reason)
 {
-	struct gmp_pstate_counts *c = &l->counts;
+	u64 *counter = &l->counts.kept;
 
-	return gmp_ladder_check(l, to) ?:
-					 move(l, to, reason,
-			      to == l->rung ? &c->kept :
-					      to < l->rung  ? &c->up :
-							      &c->down);
+	if (to != l->rung)
+		counter = to < l->rung ? &l->counts.up : &l->counts.down;
+	return gmp_ladder_check(l, to) ?: move(l, to, reason, counter);
 }
 
 int gmp_ladder_walk(struct gmp_ladder *l, unsigned int to, enum gmp_pstate_reason reason)

@@ -45,7 +45,7 @@ struct gmp_ladder {
 	enum gmp_pstate_hook hook;	 /* B */
 	u32 rung;			 /* B, through the guard */
 	struct list_head requests;	 /* B: struct gmp_request, newest first */
-	struct gmp_pstate_counts counts; /* L; refused is atomic */
+	struct gmp_pstate_counts counts; /* L */
 	u64 entered_ns;			 /* L */
 	unsigned long backoff;	/* B: jiffies; 0 unless the driver's last answer was an error */
 	unsigned long retry_at; /* B */
@@ -55,6 +55,7 @@ struct gmp_ladder {
 	struct gmp_pstate_record record;     /* L: of the decision that set the target */
 	u64 sampled_us;			     /* L */
 	u64 temp_us;			     /* L: when sample.temp was read */
+	bool flat_out;			     /* L, and read without: the work asks for P0 already */
 	u32 nudged;			     /* a backlog reported since the last sample */
 	struct irq_work nudge;
 	struct timer_list settle; /* pending unless an idle CPU would leave the ladder as it is */

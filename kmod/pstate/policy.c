@@ -8,6 +8,7 @@
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
+#include <linux/nospec.h>
 #include <linux/proc_fs.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
@@ -31,7 +32,7 @@ struct gmp_ladder *gmp_ladder_get(unsigned int cpu)
 	if (cpu >= nr_cpu_ids || !cpu_possible(cpu))
 		return NULL;
 	rcu_read_lock();
-	l = rcu_dereference(per_cpu(ladders, cpu));
+	l = rcu_dereference(per_cpu(ladders, array_index_nospec(cpu, nr_cpu_ids)));
 	if (l && !refcount_inc_not_zero(&l->ref))
 		l = NULL;
 	rcu_read_unlock();

@@ -22,6 +22,9 @@
 /* Gs that wait for a CPU this idle, as a stopped client's do, are not waiting for its clock. */
 #define BACKLOG_MIN_UTIL 25
 
+/* Clients choose how many Ps there are. A census of more than this many is taken less often. */
+#define CENSUS_PS_PER_JIFFY 1024
+
 bool gmp_pstate_floor = true;
 module_param_named(pstate_floor, gmp_pstate_floor, bool, 0644);
 MODULE_PARM_DESC(pstate_floor, "Under other governors, raise the minimum frequency on a backlog");
@@ -36,7 +39,7 @@ struct cpu_load {
 
 static DEFINE_PER_CPU(struct cpu_load, loads);
 static DEFINE_SPINLOCK(census_lock);
-static unsigned long census_at;
+static u64 census_due;		   /* in jiffies; written under census_lock */
 static gmp_pstate_decider *plugin; /* called with interrupts off, which holds off RCU */
 
 static u64 now_us(void)
@@ -49,14 +52,14 @@ static void take_census(void)
 {
 	const struct gmp_sched *s;
 	const struct gmp_p *p;
-	unsigned long now = jiffies;
-	unsigned int cpu;
+	unsigned int cpu, nr_ps = 0;
+	u64 now = get_jiffies_64();
 
-	if (READ_ONCE(census_at) == now || !spin_trylock(&census_lock))
+	if (now < READ_ONCE(census_due) || !spin_trylock(&census_lock))
 		return;
-	WRITE_ONCE(census_at, now);
 	rcu_read_lock();
 	list_for_each_entry_rcu(s, &gmp_scheds, node) {
+		nr_ps += s->nr_procs;
 		gmp_for_each_p(p, s) {
 			if (GMP_STATE(READ_ONCE(p->status)) == GMP_P_RUNNING)
 				per_cpu(loads.tally, READ_ONCE(p->cpu)) +=
@@ -64,6 +67,7 @@ static void take_census(void)
 		}
 	}
 	rcu_read_unlock();
+	WRITE_ONCE(census_due, now + 1 + nr_ps / CENSUS_PS_PER_JIFFY);
 	for_each_possible_cpu(cpu) {
 		struct cpu_load *load = per_cpu_ptr(&loads, cpu);
 
@@ -140,6 +144,7 @@ static void decide(struct gmp_ladder *l)
 	if (decider)
 		settle(&r, decider(&r), GMP_PSTATE_PLUGIN);
 	l->decision = gmp_pstate_decide(&r);
+	WRITE_ONCE(l->flat_out, !l->decision.want);
 	if (l->decision.target != r.before.target || l->decision.reason != r.before.reason ||
 	    !l->record.nr_rungs)
 		l->record = r;
@@ -297,7 +302,7 @@ void gmp_pstate_nudge(int cpu, unsigned int backlog)
 
 	if (l && heeds_backlog(l)) {
 		WRITE_ONCE(l->nudged, backlog);
-		if (READ_ONCE(l->decision.want))
+		if (!READ_ONCE(l->flat_out))
 			irq_work_queue(&l->nudge);
 	}
 	gmp_ladder_put(l);

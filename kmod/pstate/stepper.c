@@ -17,7 +17,7 @@ static DEFINE_SPINLOCK(group_lock); /* nests inside a ladder's */
 static struct gmp_group *group;	    /* group_lock; only the work item changes it */
 static atomic_t governed;	    /* ladders under our governor */
 static struct cpumask queued;	    /* ladders with a G that has not started, or waiting for one */
-static struct cpumask waiting;	    /* those of them that the work item must see to */
+static struct cpumask waiting;	    /* group_lock: those of them that the work item must see to */
 
 static void walk_g(void *arg)
 {
@@ -54,17 +54,22 @@ static void set_group(struct gmp_group *new)
 
 static void tend_group(struct work_struct *unused)
 {
+	static struct cpumask todo; /* a work item never runs twice at once */
 	struct gmp_group *mine = group;
 	unsigned int cpu;
 
-	if (!mine && (atomic_read(&governed) || !cpumask_empty(&waiting))) {
+	spin_lock_irq(&group_lock);
+	cpumask_copy(&todo, &waiting);
+	cpumask_clear(&waiting);
+	spin_unlock_irq(&group_lock);
+
+	if (!mine && (atomic_read(&governed) || !cpumask_empty(&todo))) {
 		mine = gmp_group_create();
 		if (IS_ERR(mine))
 			mine = NULL;
 		set_group(mine);
 	}
-	for_each_cpu(cpu, &waiting) {
-		cpumask_clear_cpu(cpu, &waiting);
+	for_each_cpu(cpu, &todo) {
 		/* Out of memory: the ladder's settle timer will ask again. */
 		if (launch(cpu, GFP_KERNEL))
 			cpumask_clear_cpu(cpu, &queued);
@@ -81,17 +86,15 @@ static DECLARE_WORK(tend_work, tend_group);
 void gmp_stepper_kick(struct gmp_ladder *l)
 {
 	unsigned long flags;
-	int err;
 
 	if (cpumask_test_and_set_cpu(l->cpu, &queued))
 		return;
 	spin_lock_irqsave(&group_lock, flags);
-	err = launch(l->cpu, GFP_NOWAIT | __GFP_NOWARN);
-	spin_unlock_irqrestore(&group_lock, flags);
-	if (err) {
+	if (launch(l->cpu, GFP_NOWAIT | __GFP_NOWARN)) {
 		cpumask_set_cpu(l->cpu, &waiting);
 		queue_work(system_highpri_wq, &tend_work);
 	}
+	spin_unlock_irqrestore(&group_lock, flags);
 }
 
 /* Keeps the group ready until the matching gmp_stepper_put(). */
