@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* <gmpuser/pstate.h>: an ioctl for each call. All state is the module's. */
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <gmpuser/pstate.h>
 
+#include "go/os.h"
+
 int gmp_pstate_open(void)
 {
-	int fd = open(GMP_DEVICE, O_RDWR | O_CLOEXEC);
+	int fd = gmp_fd_aside(gmp_sys(SYS_openat, AT_FDCWD, GMP_DEVICE, O_RDWR | O_CLOEXEC));
 
-	if (fd < 0)
-		return -errno;
-	if (ioctl(fd, GMP_IOC_VERSION) != GMP_ABI_VERSION) {
-		close(fd);
+	if (fd >= 0 && gmp_sys(SYS_ioctl, fd, GMP_IOC_VERSION) != GMP_ABI_VERSION) {
+		gmp_sys(SYS_close, fd);
 		return -EPROTO;
 	}
 	return fd;
@@ -23,7 +20,7 @@ int gmp_pstate_open(void)
 int gmp_pstate_read(int fd, unsigned int cpu, struct gmp_pstate_info *info)
 {
 	*info = (struct gmp_pstate_info){ .cpu = cpu };
-	return ioctl(fd, GMP_IOC_PSTATE_READ, info) ? -errno : 0;
+	return (int)gmp_sys(SYS_ioctl, fd, GMP_IOC_PSTATE_READ, info);
 }
 
 static int request(int fd, unsigned long cmd, unsigned int cpu, unsigned int fastest,
@@ -31,7 +28,7 @@ static int request(int fd, unsigned long cmd, unsigned int cpu, unsigned int fas
 {
 	struct gmp_pstate_request req = { .cpu = cpu, .range = { fastest, slowest } };
 
-	return ioctl(fd, cmd, &req) ? -errno : 0;
+	return (int)gmp_sys(SYS_ioctl, fd, cmd, &req);
 }
 
 int gmp_pstate_step(int fd, unsigned int cpu, unsigned int rung)

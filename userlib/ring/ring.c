@@ -5,22 +5,19 @@
  * An entry counts against the ring from when it is taken until its completion is
  * reaped, so whatever gmp_ring_sqe() hands out, the module has room for.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
 
-#include <gmpsched/atomic.h>
 #include <gmpuser/io.h>
 #include <gmpuser/ring.h>
 
+#include "go/os.h"
+
 /* A static program that has no goroutines does not link their runtime. */
-uint64_t gmp_id(void) __attribute__((weak));
+#pragma weak gmp_id
 #pragma weak gmp_wait_fd
 
 struct gmp_ring {
@@ -40,9 +37,7 @@ struct gmp_ring {
 
 static int call(const struct gmp_ring *ring, unsigned long cmd, void *arg)
 {
-	int ret = ioctl(ring->fd, cmd, arg);
-
-	return ret < 0 ? -errno : ret;
+	return (int)gmp_sys(SYS_ioctl, ring->fd, cmd, arg);
 }
 
 static int call_to_the_end(const struct gmp_ring *ring, unsigned long cmd)
@@ -77,14 +72,11 @@ static int start_keeper(struct gmp_ring *ring)
 
 static int mark_ours(struct gmp_ring *ring)
 {
-	void *page = mmap(NULL, sizeof(*ring->ours), PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (page == MAP_FAILED)
-		return -errno;
-	ring->ours = page;
+	ring->ours = gmp_map(sizeof(*ring->ours), MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (!ring->ours)
+		return -ENOMEM;
 	*ring->ours = true;
-	return madvise(page, sizeof(*ring->ours), MADV_WIPEONFORK) ? -errno : 0;
+	return (int)gmp_sys(SYS_madvise, ring->ours, sizeof(*ring->ours), MADV_WIPEONFORK);
 }
 
 static int set_up(struct gmp_ring *ring, unsigned int entries)
@@ -93,15 +85,15 @@ static int set_up(struct gmp_ring *ring, unsigned int entries)
 	char *map;
 	int err;
 
-	ring->fd = open(GMP_DEVICE, O_RDWR | O_CLOEXEC);
+	ring->fd = gmp_fd_aside(gmp_sys(SYS_openat, AT_FDCWD, GMP_DEVICE, O_RDWR | O_CLOEXEC));
 	if (ring->fd < 0)
-		return -errno;
+		return ring->fd;
 	err = call(ring, GMP_IOC_RING_SETUP, &setup);
 	if (err)
 		return err;
-	map = mmap(NULL, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
-	if (map == MAP_FAILED)
-		return -errno;
+	map = gmp_map(setup.map_size, MAP_SHARED, ring->fd, 0);
+	if (!map)
+		return -ENOMEM;
 	ring->indices = (struct gmp_ring_indices *)map;
 	ring->sqes = (struct gmp_sqe *)(map + setup.sq_offset);
 	ring->cqes = (struct gmp_cqe *)(map + setup.cq_offset);
@@ -117,23 +109,21 @@ static void take_down(struct gmp_ring *ring)
 	if (ring->ours)
 		munmap(ring->ours, sizeof(*ring->ours));
 	if (ring->fd >= 0)
-		close(ring->fd);
+		gmp_sys(SYS_close, ring->fd);
 	free(ring);
 }
 
 int gmp_ring_open(struct gmp_ring **out, unsigned int entries)
 {
+	int saved = errno;
 	struct gmp_ring *ring = calloc(1, sizeof(*ring));
-	int err;
+	int err = ring ? set_up(ring, entries) ?: start_keeper(ring) : -ENOMEM;
 
+	errno = saved;
 	*out = NULL;
-	if (!ring)
-		return -ENOMEM;
-	err = set_up(ring, entries);
-	if (!err)
-		err = start_keeper(ring);
 	if (err) {
-		take_down(ring);
+		if (ring)
+			take_down(ring);
 		return err;
 	}
 	err = call_to_the_end(ring, GMP_IOC_RING_READY);
@@ -223,28 +213,15 @@ static uint32_t completed(const struct gmp_ring *ring)
 	return gmp_load_acquire(&ring->indices->cq_tail) - ring->cq_head;
 }
 
-static int64_t now(void)
-{
-	struct timespec ts;
-
-	clock_gettime(CLOCK_MONOTONIC, &ts);
-	return ts.tv_sec * 1000000000LL + ts.tv_nsec;
-}
-
 static int wait_for(struct gmp_ring *ring, uint32_t min, int64_t deadline)
 {
 	struct gmp_ring_wait wait = { .timeout = INT64_MAX, .min = min };
 	int err;
 
 	do {
-		if (deadline != GMP_FOREVER) {
-			int64_t time = now();
-
-			if (time >= deadline)
-				return -ETIMEDOUT;
-			wait.timeout = deadline - time;
-		}
-		err = call(ring, GMP_IOC_RING_WAIT, &wait);
+		if (deadline != GMP_FOREVER)
+			wait.timeout = gmp_time_left(deadline);
+		err = wait.timeout ? call(ring, GMP_IOC_RING_WAIT, &wait) : -ETIMEDOUT;
 	} while (err == -EINTR);
 	return err;
 }
