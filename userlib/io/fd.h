@@ -91,8 +91,10 @@ int gmp_poll_now(int fd, unsigned int events);
 int gmp_set_fd(unsigned int set);
 
 /* In the runtime. The set of @m's P if it can be had, or else another, or -errno. */
-void gmp_set_reserve(void);
 int gmp_set_near(struct gmp_m *m);
+
+/* Outside the runtime. Makes sure that some P has a set, before descriptors run out. */
+void gmp_set_reserve(void);
 
 /* On a plain thread. Makes GMP_THREAD_SET, unless it exists. */
 int gmp_thread_set_open(void);

@@ -265,7 +265,7 @@ int gmp_watch_wait(struct gmp_watch *watch, int64_t deadline, bool untried)
 		return untried ? 0 : -ETIMEDOUT;
 	if (unlikely(gmp_world_is_mine()))
 		return wait_alone(watch, deadline);
-	m = gmp_enter();
+	m = gmp_reenter(); /* gmp_wait_fd() comes here in a loop, perhaps on another thread */
 	gmp_waiter_init(&w, m, deadline, GMP_WAIT_CANCELLABLE);
 	if (unlikely(!queue(m, watch, &w, untried))) {
 		err = gmp_watch_end(m, watch);

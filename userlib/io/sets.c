@@ -126,7 +126,7 @@ int gmp_set_near(struct gmp_m *m)
 	return err ? (int)any_p_set() ?: err : (int)GMP_P_SET(p->id);
 }
 
-/* Makes sure of one set. A second could take the descriptor that the caller is about to need. */
+/* One set only: a second could take the descriptor that the caller is about to need. */
 void gmp_set_reserve(void)
 {
 	struct gmp_m *m = gmp_enter();
