@@ -92,9 +92,10 @@ static void start_in_pool(struct job *job)
 		hash_here(job);
 }
 
+/* Also what an earlier call left queued, when the kernel was short of memory. */
 static void submit(void)
 {
-	int ret = batch_cost ? gmp_ring_submit(ring) : 0;
+	int ret = nr_in_ring ? gmp_ring_submit(ring) : 0;
 
 	if (ret < 0)
 		ring_failed("cannot submit to", ret);
