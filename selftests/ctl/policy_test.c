@@ -109,6 +109,8 @@ TEST(a_resize_replays_under_other_bounds)
 	EXPECT_SAID("min_procs would be above max_procs");
 	EXPECT_SH(1, "sed 2s/usable/x/ " RECORD " | gmpctl replay -");
 	EXPECT_SAID("line 2: this is missing or wrong: usable");
+	EXPECT_SH(1, "sed 2s/resized/resize/ " RECORD " | gmpctl replay -");
+	EXPECT_SAID("line 2: there is no such event as resize");
 	EXPECT_SH(1, "gmpctl stat | gmpctl replay -");
 	EXPECT_SAID("line 1: not from 'gmpctl events --json'");
 	unlink(RECORD);

@@ -85,19 +85,23 @@ static void replay_line(struct replay *r, const char *line, size_t len)
 {
 	size_t bom = r->line == 1 && !strncmp(line, "\xef\xbb\xbf", 3) ? 3 : 0;
 	json_error_t error;
+	const char *name;
 	json_t *event;
 
 	if (bom + strspn(line + bom, " \t\r\n") == len)
 		return;
 	event = json_loadb(line + bom, len - bom, JSON_REJECT_DUPLICATES, &error);
-	if (!*str(event, "event"))
+	name = str(event, "event");
+	if (!*name)
 		fail(r, "not from 'gmpctl events --json': ", event ? "no \"event\"" : error.text);
-	if (is_word(str(event, "event"), "resized"))
+	if (is_word(name, "resized"))
 		replay_resize(r, event);
-	else if (is_word(str(event, "event"), "step"))
+	else if (is_word(name, "step"))
 		replay_step(r, event);
-	else if (is_word(str(event, "event"), "lost"))
+	else if (is_word(name, "lost"))
 		printf("line %zu: some events were lost here\n", r->line);
+	else if (!is_word(name, "created") && !is_word(name, "closed"))
+		fail(r, "there is no such event as ", name);
 	json_decref(event);
 }
 
