@@ -132,28 +132,3 @@ const char *pstate_record_parse(const json_t *event, struct gmp_pstate_record *r
 		       record->sample.rung < record->nr_rungs		   ? NULL :
 									     "khz";
 }
-
-struct knobs parse_knobs(int argc, char **argv)
-{
-	const char *names[GMP_NR_KNOBS + 1] = { NULL };
-	struct knobs knobs = { 0 };
-
-	for (int i = 0; i < GMP_NR_KNOBS; i++)
-		names[i] = gmp_knobs[i].name;
-	for (; argc--; argv++) {
-		char *value = *argv, *name = strsep(&value, "=");
-		int i;
-
-		for (char *dash; (dash = strchr(name, '-'));)
-			*dash = '_';
-		i = parse_choice("a knob", name, names);
-		if (!value)
-			usage_error("write %s=VALUE as one word", names[i]);
-		knobs.unset[i] = is_word(value, "default");
-		knobs.set[i] = !knobs.unset[i];
-		if (knobs.set[i])
-			knobs.value[i] = parse_number(names[i], value, gmp_knobs[i].min,
-						      gmp_knobs[i].max);
-	}
-	return knobs;
-}

@@ -74,6 +74,16 @@ long long parse_number(const char *what, const char *text, long long min, long l
 int64_t parse_time(const char *what, const char *text, int64_t unit, int64_t min, int64_t max);
 int parse_choice(const char *what, const char *text, const char *const *choices);
 
+/* KNOB=VALUE operands. */
+struct knobs {
+	bool set[GMP_NR_KNOBS], unset[GMP_NR_KNOBS];
+	uint32_t value[GMP_NR_KNOBS];
+};
+
+struct knobs parse_knobs(int argc, char **argv);
+
+void *must(void *allocated);
+
 /* fields.c: the model */
 
 enum field_type {
@@ -97,10 +107,6 @@ struct field {
 extern const struct field fields[GMP_NR_ATTRS];
 
 json_t *field_value(const struct field *field, const void *data, size_t len);
-void print_fields(const char *lead, const json_t *object);
-void print_json(const json_t *value, size_t flags);
-int64_t histogram_bound(size_t bucket);
-int64_t histogram_quantile(const json_t *now, const json_t *before, double quantile);
 
 static inline json_int_t num(const json_t *object, const char *key)
 {
@@ -115,6 +121,11 @@ static inline const char *str(const json_t *object, const char *key)
 #define for_each_item(item, array) \
 	for (size_t item##_at = 0; ((item) = json_array_get(array, item##_at)); item##_at++)
 
+/* histogram.c */
+
+int64_t histogram_bound(size_t bucket);
+int64_t histogram_quantile(const json_t *now, const json_t *before, double quantile);
+
 /* decisions.c: policies and records, to JSON and back */
 
 json_t *policy_json(const struct gmp_policy *policy);
@@ -122,14 +133,6 @@ json_t *procs_record_json(const struct gmp_procs_record *record);
 json_t *pstate_record_json(const struct gmp_pstate_record *record);
 const char *procs_record_parse(const json_t *event, struct gmp_procs_record *record);
 const char *pstate_record_parse(const json_t *event, struct gmp_pstate_record *record);
-
-/* KNOB=VALUE operands. */
-struct knobs {
-	bool set[GMP_NR_KNOBS], unset[GMP_NR_KNOBS];
-	uint32_t value[GMP_NR_KNOBS];
-};
-
-struct knobs parse_knobs(int argc, char **argv);
 
 /* netlink.c */
 
@@ -162,11 +165,19 @@ void print_heading(FILE *out, const json_t *sched);
 
 /* text.c */
 
-void *must(void *allocated);
 json_t *text_json(const char *bytes, size_t max);
 void print_tame(FILE *out, const char *text);
 const char *show_time(char out[16], int64_t ns);
 const char *show_count(char out[16], double count);
+void print_fields(const char *lead, const json_t *object);
+void print_json(const json_t *value, size_t flags);
+
+/* screen.c */
+
+void screen_run(char *(*next_frame)(void *arg), void *arg, int64_t interval);
+
+/* host.c */
+
 const char *syscall_name(long nr);
 __attribute__((format(printf, 1, 2))) char *read_file(const char *path, ...);
 

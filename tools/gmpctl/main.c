@@ -56,6 +56,13 @@ static int dispatch(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
+void *must(void *allocated)
+{
+	if (!allocated)
+		errx(EXIT_FAILURE, "out of memory");
+	return allocated;
+}
+
 static void *must_malloc(size_t size)
 {
 	return must(malloc(size));

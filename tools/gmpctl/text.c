@@ -3,21 +3,12 @@
  * Text. A name comes from another program and may be any bytes: it is made valid
  * UTF-8 on the way in, and loses its control characters on the way to a terminal.
  */
-#include <seccomp.h>
-#include <stdarg.h>
 #include <wchar.h>
 #include <wctype.h>
 
 #include "gmpctl.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
-
-void *must(void *allocated)
-{
-	if (!allocated)
-		errx(EXIT_FAILURE, "out of memory");
-	return allocated;
-}
 
 /* The length of the character at @text, or 0 if none starts there. */
 static size_t decode(const char *text, size_t len, wchar_t *c)
@@ -91,36 +82,38 @@ const char *show_count(char out[16], double count)
 	return out;
 }
 
-const char *syscall_name(long nr)
+static void print_word(const json_t *string)
 {
-	static const char *names[1024];
+	const char *text = json_string_value(string);
+	char *escaped = !*text || strpbrk(text, " \"") ? json_dumps(string, JSON_ENCODE_ANY) : NULL;
 
-	if (nr < 0 || nr >= (long)ARRAY_SIZE(names))
-		return "?";
-	if (!names[nr])
-		names[nr] = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, (int)nr) ?: "?";
-	return names[nr];
+	print_tame(stdout, escaped ?: text);
+	free(escaped);
 }
 
-/* A text file's contents, less a final newline, until the next call; or NULL. */
-char *read_file(const char *path, ...)
+/* A line of key=value, for those members of @object that are numbers or strings. */
+void print_fields(const char *lead, const json_t *object)
 {
-	static char *text;
-	static size_t size;
-	char name[4096];
-	va_list args;
-	ssize_t len;
-	FILE *file;
+	const char *key, *gap = *lead ? " " : "";
+	json_t *value;
 
-	va_start(args, path);
-	vsnprintf(name, sizeof(name), path, args);
-	va_end(args);
-	file = fopen(name, "re");
-	if (!file)
-		return NULL;
-	len = getdelim(&text, &size, '\0', file);
-	fclose(file);
-	if (len > 0 && text[len - 1] == '\n')
-		text[len - 1] = '\0';
-	return len > 0 ? text : NULL;
+	fputs(lead, stdout);
+	json_object_foreach((json_t *)object, key, value) {
+		if (!json_is_integer(value) && !json_is_string(value))
+			continue;
+		printf("%s%s=", gap, key);
+		if (json_is_string(value))
+			print_word(value);
+		else
+			printf("%lld", json_integer_value(value));
+		gap = " ";
+	}
+	putchar('\n');
+}
+
+/* In ASCII, since it may be going to a terminal. */
+void print_json(const json_t *value, size_t flags)
+{
+	json_dumpf(value, stdout, flags | JSON_ENSURE_ASCII);
+	putchar('\n');
 }
