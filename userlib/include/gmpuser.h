@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Goroutines for C. docs/goroutines.md is the manual.
+ * Goroutines for C. docs/api/ is the manual.
  *
  * Calls return 0 or a count, or -errno, and leave errno alone. A deadline is
  * absolute CLOCK_MONOTONIC nanoseconds, or GMP_FOREVER. A goroutine may block in

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Channels, select and timers. Include <gmpuser.h>; docs/channels.md is the manual. */
+/* Channels, select and timers. Include <gmpuser.h>; docs/api/channels.md is the manual. */
 #ifndef GMPUSER_CHAN_H
 #define GMPUSER_CHAN_H
 

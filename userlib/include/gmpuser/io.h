@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Sockets, pipes and terminals. Include <gmpuser.h>; docs/io.md is the manual.
+ * Sockets, pipes and terminals. Include <gmpuser.h>; docs/api/sockets.md is the manual.
  *
  * Each call is its namesake with a deadline, and parks the goroutine where that
  * would block. A wait ends early with -ETIMEDOUT, -ECANCELED, or -EBADF after

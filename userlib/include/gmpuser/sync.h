@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Wait groups and locks. Include <gmpuser.h>; docs/channels.md is the manual.
+ * Wait groups and locks. Include <gmpuser.h>; docs/api/channels.md is the manual.
  *
  * Each starts as all zeroes, needs no destructor, and may be freed as soon as its
  * last waiter has returned. None may be copied while in use, or shared between
