@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Tracepoints. Each names its scheduler by the id in the stat file; none carries
- * a kernel address. docs/observability.md lists them.
+ * a kernel address. docs/operations.md lists them.
  */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM gmpsched

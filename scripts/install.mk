@@ -39,7 +39,7 @@ install-user: lib tools man
 	install -d $(dir $(gdb_autoload)) $(datadir)/man
 	ln -sfr $(datadir)/gmpsched/gmpuser-gdb.py $(gdb_autoload)
 	umask 022 && cp -RP --no-preserve=mode $(O)/man/man* $(datadir)/man
-	install -D -m 644 -t $(datadir)/doc/gmpsched $(wildcard docs/*)
+	for page in $(call find,docs,*); do install -D -m 644 $$page $(datadir)/doc/gmpsched/$${page#docs/}; done
 	$(ldconfig)
 
 uninstall: man
