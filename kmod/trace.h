@@ -234,6 +234,26 @@ TRACE_EVENT(gmp_g_stop,
 		  __print_symbolic(__entry->step, { 0, "exit" }, { 1, "yield" }, { 2, "wait" }))
 );
 
+/* What gmp_goroutine, gmp_g_run and gmp_g_stop say, for less: see batch.h. */
+TRACE_EVENT(gmp_batch,
+	TP_PROTO(const struct gmp_m *m, const void *records, unsigned int len),
+	TP_ARGS(m, records, len),
+	TP_STRUCT__entry(
+		__field(u64, sched)
+		__field(u32, p)
+		__field(u32, m)
+		__dynamic_array(u8, records, len)
+	),
+	TP_fast_assign(
+		__entry->sched = m->sched->id;
+		__entry->p = m->p->id;
+		__entry->m = m->id;
+		memcpy(__get_dynamic_array(records), records, len);
+	),
+	TP_printk("sched=%llu p=%u m=%u bytes=%u", __entry->sched, __entry->p, __entry->m,
+		  __get_dynamic_array_len(records))
+);
+
 /* A step or jump, once the driver has answered. @cpu is the policy's first that is online. */
 TRACE_EVENT(gmp_pstate,
 	TP_PROTO(const struct gmp_pstate_step *step),

@@ -35,7 +35,7 @@ static __always_inline void gmp_g_execute(struct gmp_worker *w, struct gmp_g *g,
 	gmp_worker_leave(w);
 	step = run(w, g);
 	gmp_worker_enter(w);
-	trace_gmp_g_stop(&w->m, step);
+	gmp_worker_trace_stop(w, step);
 	WRITE_ONCE(w->curg, NULL);
 
 	if (step != GMP_STEP_DONE) {

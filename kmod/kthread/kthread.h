@@ -11,6 +11,7 @@
 #ifndef GMP_KTHREAD_H
 #define GMP_KTHREAD_H
 
+#include "batch.h"
 #include "kthread/observe.h"
 #include "sched.h"
 #include "trace.h"
@@ -60,6 +61,7 @@ struct gmp_worker {
 	struct list_head node; /* K: in gmp_ksched.workers */
 	struct work_struct reap;
 	struct rcu_head rcu;
+	struct gmp_batch batch; /* M */
 };
 
 /* Runs one step of @g. It may block, and so lose the P. See gmp_worker_settle(). */
@@ -164,6 +166,25 @@ static inline void gmp_worker_settle(struct gmp_worker *w)
 {
 	if (gmp_spin_end(&gmp_ksched_of(w->m.sched)->work, &w->shared))
 		gmp_sched_wake(w->m.sched, NULL);
+}
+
+void gmp_worker_record(struct gmp_worker *w, enum gmp_trace_what what, const char *name, u64 tag,
+		       enum gmp_step step);
+
+/* A step of @g begins. */
+static inline void gmp_worker_trace_run(struct gmp_worker *w, const struct gmp_g *g,
+					const char *name, u64 tag)
+{
+	trace_gmp_g_run(&w->m, g, name, tag);
+	if (trace_gmp_batch_enabled())
+		gmp_worker_record(w, GMP_TRACE_RUN, name, tag, 0);
+}
+
+static inline void gmp_worker_trace_stop(struct gmp_worker *w, enum gmp_step step)
+{
+	trace_gmp_g_stop(&w->m, step);
+	if (trace_gmp_batch_enabled())
+		gmp_worker_record(w, GMP_TRACE_STOP, "", 0, step);
 }
 
 /* From a G's own code into the runtime, where the P cannot be taken, and back. */

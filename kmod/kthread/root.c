@@ -34,11 +34,11 @@ static enum gmp_step root_run(struct gmp_worker *w, struct gmp_g *g)
 {
 	struct root_g *rg = container_of(g, struct root_g, g);
 
-	if (trace_gmp_g_run_enabled()) {
+	if (trace_gmp_g_run_enabled() || trace_gmp_batch_enabled()) {
 		char name[GMP_TRACE_NAME];
 
 		snprintf(name, sizeof(name), "%ps", rg->fn);
-		trace_gmp_g_run(&w->m, g, name, 0);
+		gmp_worker_trace_run(w, g, name, 0);
 	}
 	gmp_worker_settle(w);
 	rg->fn(rg->arg);

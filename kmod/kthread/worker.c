@@ -101,6 +101,7 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 		g = NULL;
 		if (time_is_before_jiffies(slice)) {
 			slice = jiffies;
+			gmp_batch_flush(&w->batch, &w->m);
 			gmp_worker_settle(w);
 			worker_refresh(w, ks);
 			g = gmp_work_end_slice(work, p->shared);
@@ -118,6 +119,7 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 		}
 	}
 	gmp_spin_end(work, &w->shared);
+	gmp_batch_flush(&w->batch, &w->m);
 }
 
 /* Module text must outlive the thread, so somebody else waits for it and drops its references. */
@@ -206,10 +208,22 @@ uncharge:
 	return err;
 }
 
+void gmp_worker_record(struct gmp_worker *w, enum gmp_trace_what what, const char *name, u64 tag,
+		       enum gmp_step step)
+{
+	struct gmp_trace_record record = {
+		.at = ktime_get_mono_fast_ns(), .id = tag, .what = what, .left = step
+	};
+
+	strscpy(record.name, name, sizeof(record.name));
+	gmp_batch_add(&w->batch, &w->m, &record);
+}
+
 void gmp_worker_blocked(struct gmp_m *m)
 {
 	struct gmp_ksched *ks = gmp_ksched_of(m->sched);
 
+	gmp_batch_flush(&worker_of(m)->batch, m);
 	gmp_g_move(ks, worker_of(m)->curg, GMP_G_RUNNING, GMP_G_SYSCALL);
 	if (gmp_spin_end(&ks->work, m->shared))
 		irq_work_queue(&m->p->retake);

@@ -33,7 +33,7 @@ static enum gmp_step ring_run(struct gmp_worker *w, struct gmp_g *base)
 	struct gmp_ring_m *m = gmp_ring_m_of(w);
 	s64 res = READ_ONCE(g->cancelled) ? -ECANCELED : -g->error;
 
-	trace_gmp_g_run(&w->m, base, gmp_ops[g->op].name, g->user_data);
+	gmp_worker_trace_run(w, base, gmp_ops[g->op].name, g->user_data);
 	if (!g->brief)
 		gmp_worker_settle(w);
 	if (!res && m->caller_id != g->caller->id)

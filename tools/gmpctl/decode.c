@@ -2,38 +2,33 @@
 /* From the kernel's pages to events in order of time, by the formats that the kernel gave. */
 #include <event-parse.h>
 #include <kbuffer.h>
+#include <sys/param.h>
 
 #include "trace.h"
 
-#define NUMBER(name)                                   \
-	{                                              \
-#name, offsetof(struct event, name), 0 \
-	}
-#define TEXT(name)                                                                     \
-	{                                                                              \
-#name, offsetof(struct event, name), sizeof(((struct event *)0)->name) \
-	}
+#define MEMBER(name) #name, offsetof(struct event, name)
 
 /* A tracepoint's field goes to the member of the same name. */
 static const struct member {
 	const char *name;
-	size_t offset, text_size;
+	size_t offset;
 } members[] = {
-	NUMBER(sched), NUMBER(p),     NUMBER(m),  NUMBER(from), NUMBER(to),  NUMBER(cause),
-	NUMBER(nr),    NUMBER(count), NUMBER(id), NUMBER(fn),	NUMBER(tag), NUMBER(step),
-	NUMBER(cpu),   NUMBER(error), TEXT(left), TEXT(name),
+	{ MEMBER(sched) }, { MEMBER(p) },  { MEMBER(m) },     { MEMBER(from) }, { MEMBER(to) },
+	{ MEMBER(cause) }, { MEMBER(nr) }, { MEMBER(count) }, { MEMBER(cpu) },	{ MEMBER(error) },
 };
 
 struct format {
 	int type;
 	struct tep_format_field *fields[ARRAY_SIZE(members)];
 	struct tep_format_field *at; /* the true time of one that is reported late */
+	struct tep_format_field *records;
 };
 
 struct entry {
 	int64_t ns;
 	void *data;
 	enum kind kind;
+	uint16_t offset, size; /* of a batch's record, in data */
 };
 
 struct decoder {
@@ -54,6 +49,7 @@ static void parse_format(struct decoder *d, enum kind kind)
 		errx(EXIT_FAILURE, "cannot understand the format of %s", kind_names[kind]);
 	format->type = event->id;
 	format->at = tep_find_field(event, "at");
+	format->records = tep_find_field(event, "records");
 	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
 		format->fields[i] = tep_find_field(event, members[i].name);
 }
@@ -66,22 +62,12 @@ static uint64_t number_in(struct tep_format_field *field, const void *data)
 	return value;
 }
 
-static void add_entry(struct decoder *d, void *data, int64_t reported)
+/* @entry has the time when it was reported, and @claimed is when it happened, or 0. */
+static void add_entry(struct decoder *d, struct entry entry, int64_t claimed)
 {
-	int type = tep_data_type(d->tep, &(struct tep_record){ .data = data });
-	struct entry entry = { reported, data, 0 };
-
-	while (entry.kind < NR_KINDS && d->formats[entry.kind].type != type)
-		entry.kind++;
-	if (entry.kind == NR_KINDS)
-		return;
-	if (d->formats[entry.kind].at) {
-		int64_t claimed = (int64_t)number_in(d->formats[entry.kind].at, data);
-
-		/* A program's clock may be wrong, or that of another time namespace. */
-		if (claimed < reported && claimed > reported - SEC)
-			entry.ns = claimed;
-	}
+	/* A program's clock may be wrong, or that of another time namespace. */
+	if (claimed && claimed < entry.ns && claimed > entry.ns - SEC)
+		entry.ns = claimed;
 	if (entry.ns < d->recording->start)
 		entry.ns = d->recording->start;
 	if (d->len == d->size) {
@@ -89,6 +75,38 @@ static void add_entry(struct decoder *d, void *data, int64_t reported)
 		d->entries = must(reallocarray(d->entries, d->size, sizeof(entry)));
 	}
 	d->entries[d->len++] = entry;
+}
+
+/* @where is the kernel's word for an array of any length: that length, and its offset. */
+static void add_batch(struct decoder *d, struct entry entry, uint32_t where)
+{
+	size_t end = (uint16_t)where + (where >> 16);
+
+	for (entry.offset = (uint16_t)where; entry.offset < end; entry.offset += entry.size) {
+		struct gmp_trace_record record = { 0 };
+
+		memcpy(&record, (char *)entry.data + entry.offset,
+		       MIN(sizeof(record) - 1, end - entry.offset));
+		entry.size = (uint16_t)gmp_trace_record_size(&record);
+		add_entry(d, entry, record.at);
+	}
+}
+
+static void add_event(struct decoder *d, void *data, int64_t reported)
+{
+	int type = tep_data_type(d->tep, &(struct tep_record){ .data = data });
+
+	for (enum kind kind = 0; kind < NR_KINDS; kind++) {
+		const struct format *format = &d->formats[kind];
+		struct entry entry = { .ns = reported, .data = data, .kind = kind };
+
+		if (format->type != type)
+			continue;
+		if (format->records)
+			add_batch(d, entry, (uint32_t)number_in(format->records, data));
+		else
+			add_entry(d, entry, format->at ? (int64_t)number_in(format->at, data) : 0);
+	}
 }
 
 static void add_pages(struct decoder *d, const struct pages *pages)
@@ -100,7 +118,7 @@ static void add_pages(struct decoder *d, const struct pages *pages)
 	for (size_t at = 0; at < pages->len; at += d->recording->page_size) {
 		kbuffer_load_subbuffer(kbuf, pages->data + at);
 		for (void *e = kbuffer_read_event(kbuf, &ns); e; e = kbuffer_next_event(kbuf, &ns))
-			add_entry(d, e, (int64_t)ns);
+			add_event(d, e, (int64_t)ns);
 	}
 	kbuffer_free(kbuf);
 }
@@ -112,7 +130,7 @@ static int by_time(const void *a, const void *b)
 
 	if (x->ns != y->ns)
 		return x->ns < y->ns ? -1 : 1;
-	return (x->data > y->data) - (x->data < y->data);
+	return (x->data > y->data) - (x->data < y->data) ?: x->offset - y->offset;
 }
 
 static struct event decode(const struct decoder *d, const struct entry *entry)
@@ -121,13 +139,12 @@ static struct event decode(const struct decoder *d, const struct entry *entry)
 
 	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
 		struct tep_format_field *field = d->formats[entry->kind].fields[i];
-		char *to = (char *)&event + members[i].offset;
 
-		if (field && members[i].text_size)
-			strncpy(to, (char *)entry->data + field->offset, members[i].text_size - 1);
-		else if (field)
-			*(uint64_t *)to = number_in(field, entry->data);
+		if (field)
+			*(uint64_t *)((char *)&event + members[i].offset) = number_in(field,
+										      entry->data);
 	}
+	memcpy(&event.record, (char *)entry->data + entry->offset, entry->size);
 	return event;
 }
 

@@ -17,12 +17,9 @@
 #define INSTANCE_PREFIX "gmpctl-"
 
 const char *const kind_names[NR_KINDS] = {
-	[EV_P_STATUS] = "gmp_p_status", [EV_M_STATE] = "gmp_m_state",
-	[EV_HANDOFF] = "gmp_handoff",	[EV_PREEMPT] = "gmp_preempt",
-	[EV_BLOCK] = "gmp_block",	[EV_UNBLOCK] = "gmp_unblock",
-	[EV_STEAL] = "gmp_steal",	[EV_GOROUTINE] = "gmp_goroutine",
-	[EV_G_RUN] = "gmp_g_run",	[EV_G_STOP] = "gmp_g_stop",
-	[EV_PSTATE] = "gmp_pstate",
+	[EV_P_STATUS] = "gmp_p_status", [EV_M_STATE] = "gmp_m_state", [EV_HANDOFF] = "gmp_handoff",
+	[EV_PREEMPT] = "gmp_preempt",	[EV_BLOCK] = "gmp_block",     [EV_UNBLOCK] = "gmp_unblock",
+	[EV_STEAL] = "gmp_steal",	[EV_PSTATE] = "gmp_pstate",   [EV_BATCH] = "gmp_batch",
 };
 
 static pid_t janitor;

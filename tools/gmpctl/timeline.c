@@ -236,9 +236,30 @@ static void on_block(struct subject *s, const struct event *e)
 	m->since = tl.now;
 }
 
-static void on_sched_event(struct subject *s, const struct event *e)
+static void on_record(struct subject *s, const struct event *e)
 {
 	static const char *const steps[] = { "exit", "yield", "wait" };
+	const struct gmp_trace_record *r = &e->record;
+	struct lane *m = m_lane(s, e->m);
+
+	switch (r->what) {
+	case GMP_TRACE_SWITCH:
+		p_give(s, e->p, e->m, false, gmp_reason_name(r->left));
+		m_set_goroutine(s, m, r->id, r->fn, r->name);
+		break;
+	case GMP_TRACE_RUN:
+		p_give(s, e->p, e->m, false, NULL);
+		m_set_g(m, r->name, "user_data", r->id);
+		break;
+	default: /* GMP_TRACE_STOP, perhaps without a P */
+		if (m->peer != NOBODY)
+			p_give(s, m->peer, e->m, false, steps[r->left % ARRAY_SIZE(steps)]);
+		m_set_g(m, NULL, NULL, 0);
+	}
+}
+
+static void on_sched_event(struct subject *s, const struct event *e)
+{
 	struct lane *m = m_lane(s, e->m);
 
 	switch (e->kind) {
@@ -269,18 +290,8 @@ static void on_sched_event(struct subject *s, const struct event *e)
 		slice_end(s, 'M', e->m, e->m, NULL);
 		*m->cause = '\0';
 		break;
-	case EV_GOROUTINE:
-		p_give(s, e->p, e->m, false, e->left);
-		m_set_goroutine(s, m, e->id, e->fn, e->name);
-		break;
-	case EV_G_RUN:
-		p_give(s, e->p, e->m, false, NULL);
-		m_set_g(m, e->name, "user_data", e->tag);
-		break;
-	default: /* EV_G_STOP, perhaps without a P */
-		if (m->peer != NOBODY)
-			p_give(s, m->peer, e->m, false, steps[e->step % ARRAY_SIZE(steps)]);
-		m_set_g(m, NULL, NULL, 0);
+	default:
+		on_record(s, e);
 	}
 }
 
@@ -313,7 +324,7 @@ static void on_event(const struct event *e)
 
 static void note_switch(const struct event *e)
 {
-	struct subject *s = e->kind == EV_GOROUTINE ? subject_find((json_int_t)e->sched) : NULL;
+	struct subject *s = e->kind == EV_BATCH ? subject_find((json_int_t)e->sched) : NULL;
 
 	if (s)
 		m_lane(s, e->m)->switched = true;

@@ -19,11 +19,9 @@ enum kind {
 	EV_PREEMPT,
 	EV_BLOCK, /* cause, nr */
 	EV_UNBLOCK,
-	EV_STEAL,     /* count; no m */
-	EV_GOROUTINE, /* left, id, fn, name */
-	EV_G_RUN,     /* tag, name */
-	EV_G_STOP,    /* step; no p */
-	EV_PSTATE,    /* cpu, to, error; none of the three */
+	EV_STEAL,  /* count; no m */
+	EV_PSTATE, /* cpu, to, error; none of the three */
+	EV_BATCH,  /* record: it is decoded as an event for each */
 	NR_KINDS
 };
 
@@ -32,8 +30,8 @@ extern const char *const kind_names[NR_KINDS];
 struct event {
 	enum kind kind;
 	int64_t ns; /* CLOCK_MONOTONIC */
-	uint64_t sched, p, m, from, to, cause, nr, count, id, fn, tag, step, cpu, error;
-	char left[sizeof(gmp_reason_names[0])], name[GMP_TRACE_NAME];
+	uint64_t sched, p, m, from, to, cause, nr, count, cpu, error;
+	struct gmp_trace_record record;
 };
 
 struct pages {

@@ -54,6 +54,9 @@ static inline const char *gmp_reason_name(unsigned int reason)
 enum gmp_trace_what {
 	GMP_TRACE_SWITCH,
 	GMP_TRACE_STEAL,
+	/* The module's own, for a step of a kernel G. */
+	GMP_TRACE_RUN,	/* id is its tag */
+	GMP_TRACE_STOP, /* left is what it returned, as in the tracepoint gmp_g_stop */
 };
 
 #define GMP_TRACE_NAME 48
@@ -66,6 +69,18 @@ struct gmp_trace_record {
 	__u32 left; /* enum gmp_reason: why the one before it stopped; NONE if there was none */
 	char name[GMP_TRACE_NAME];
 };
+
+/* The gmp_batch tracepoint has records end to end, each cut off after its name. */
+#define GMP_BATCH_BYTES 984 /* four such events fill a page */
+
+static inline unsigned int gmp_trace_record_size(const struct gmp_trace_record *record)
+{
+	unsigned int len = 0;
+
+	while (record->name[len])
+		len++;
+	return sizeof(*record) - GMP_TRACE_NAME + (len / 8 + 1) * 8;
+}
 
 #define GMP_TRACE_RECORDS 128
 
