@@ -1,342 +1,323 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Things that happen to a busy client. It checks for itself that every G completes
- * exactly once. After each upset it must go on, or be gone and leave nothing behind.
+ * Things that happen to busy clients. After each, a client must go on, or be gone and
+ * leave nothing behind. The victim is replaced whenever it dies. The veteran gets only
+ * what it should survive, and so shows whatever piles up over a long life.
  */
+#include <glob.h>
+#include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 
 #include <kselftest_harness.h>
 
-#include "abuse.h"
+#include "client.h"
 
-#define DEPTH 16
-#define MIB   (1L << 20)
+#define PERIODS 10
 
-enum wish {
-	NOTHING,
-	FORK,
-	EXEC,
-	PASS,
-	UNMAP_BUFFER,
-	UNMAP_RING,
-	EAT_MEMORY
-};
-
-static struct {
-	atomic_long kernel_gs, goroutines;
-	atomic_int wish;
-	atomic_bool wrong;
-} * board;
-
-static pid_t client;
-static int passage[2];
+static struct client *victim, *veteran;
+static int64_t slowest_freeze, slowest_kill;
 static uint64_t state;
 
-static void check(bool right)
+/* Of a process's directory, "task" or "fd". */
+static glob_t list(pid_t pid, const char *directory)
 {
-	if (!right)
-		board->wrong = true;
+	glob_t found = { 0 };
+	char pattern[64];
+
+	snprintf(pattern, sizeof(pattern), "/proc/%d/%s/*", pid, directory);
+	glob(pattern, GLOB_NOSORT, NULL, &found);
+	return found;
 }
 
-static void worker(void *chan)
+static void note_time(int64_t *slowest, int64_t start)
 {
-	if (gmp_id() % 4)
-		gmp_sleep(50 * T_USEC);
-	else
-		t_sleep(50 * T_USEC);
-	gmp_chan_send(chan, &(long){ 1 });
+	int64_t took = t_now() - start;
+
+	*slowest = MAX(*slowest, took);
 }
 
-static void drive_goroutines(void *unused)
+/* Each live client has two schedulers. */
+static bool is_gone(const struct client *c)
 {
-	struct gmp_chan *chan = gmp_chan_new(sizeof(long), 0);
-	long one;
-
-	for (;; board->goroutines++) {
-		for (int i = 0; i < DEPTH; i++)
-			check(!gmp_go(worker, chan));
-		for (int i = 0; i < DEPTH; i++)
-			check(!gmp_chan_recv(chan, &one));
-		check(gmp_chan_recv_until(chan, &one, GMP_NOWAIT) == -ETIMEDOUT);
-	}
+	return t_eventually(waitpid(c->pid, NULL, WNOHANG) == c->pid) &&
+	       t_eventually(count_clients() == (veteran->pid ? 2 : 0));
 }
 
-static void send_descriptor(int fd)
+static bool sigkill(struct client *c)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
-	struct msghdr msg = { .msg_control = control, .msg_controllen = sizeof(control) };
+	int64_t start = t_now();
 
-	*CMSG_FIRSTHDR(&msg) = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(CMSG_FIRSTHDR(&msg)), &fd, sizeof(fd));
-	check(!sendmsg(passage[0], &msg, 0));
-}
-
-static void grant(enum wish wish, struct gmp_ring *ring, void *sqe, char *buffer)
-{
-	if (wish == FORK && !fork())
-		_exit(gmp_ring_submit(ring) != -ECHILD);
-	if (wish == FORK)
-		wait(NULL);
-	if (wish == EXEC)
-		execl("/bin/busybox", "true", NULL);
-	if (wish == PASS)
-		send_descriptor(gmp_ring_fd(ring));
-	if (wish == UNMAP_BUFFER)
-		check(mmap(buffer, MIB, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == buffer);
-	if (wish == UNMAP_RING)
-		munmap((char *)sqe - (uintptr_t)sqe % 4096, 4096); /* and the next look is fatal */
-	if (wish == EAT_MEMORY)
-		for (;;)
-			memset(shared_memory(MIB), 1, MIB);
-}
-
-static void run_client(void)
-{
-	char *buffer = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct gmp_cqe cqes[DEPTH];
-	struct gmp_sqe *sqe = NULL;
-	struct gmp_ring *ring;
-
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_DUMPABLE, 0);
-	check(!t_cgroup_enter("upset", 0) && !gmp_ring_open(&ring, DEPTH) && !gmp_start(NULL) &&
-	      !gmp_go(drive_goroutines, NULL));
-	for (uint64_t first = 0;; first += DEPTH, board->kernel_gs++) {
-		uint64_t seen = 0;
-
-		for (int i = 0; i < DEPTH; i++) {
-			sqe = gmp_ring_sqe(ring);
-			if (i % 4)
-				gmp_prep_fill(sqe, buffer + i * 4096L, i, 4096);
-			else
-				gmp_prep_sleep(sqe, 100 * T_USEC);
-			sqe->user_data = first + i;
-		}
-		check(gmp_ring_submit(ring) == DEPTH);
-		grant(atomic_exchange(&board->wish, NOTHING), ring, sqe, buffer);
-		check(gmp_ring_reap(ring, cqes, DEPTH, DEPTH, GMP_FOREVER) == DEPTH);
-		for (int i = 0; i < DEPTH; i++)
-			seen |= cqes[i].res >= 0 && cqes[i].user_data - first < DEPTH ?
-					1 << (cqes[i].user_data - first) :
-					0;
-		check(seen == (1 << DEPTH) - 1);
-	}
-}
-
-static bool goes_on(void)
-{
-	long kernel_gs = board->kernel_gs, goroutines = board->goroutines;
-
-	return t_eventually(board->kernel_gs > kernel_gs + 1 && board->goroutines > goroutines + 1);
-}
-
-static bool start(void)
-{
-	client = fork();
-	if (!client)
-		run_client();
-	return goes_on();
-}
-
-static bool is_gone(void)
-{
-	return t_eventually(waitpid(client, NULL, WNOHANG) == client) &&
-	       t_eventually(!count_clients());
-}
-
-static bool wish(enum wish wish)
-{
-	board->wish = wish;
-	return t_eventually(board->wish == NOTHING);
-}
-
-static bool sigkill(void)
-{
-	return !kill(client, SIGKILL) && is_gone() && start();
-}
-
-static bool sigstop(void)
-{
-	return !kill(client, SIGSTOP) && waitpid(client, NULL, WUNTRACED) == client &&
-	       !kill(client, SIGCONT);
-}
-
-/* One thread of it, whichever comes. */
-static bool debugger(void)
-{
-	pid_t tid = client + (pid_t)t_rand_below(&state, 12);
-	char status[8];
-
-	if (t_read(status, sizeof(status), "/proc/%d/task/%d/stat", client, tid) < 0 ||
-	    ptrace(PTRACE_SEIZE, tid, 0, 0))
-		return debugger();
-	if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) || waitpid(tid, NULL, __WALL) != tid)
+	if (kill(c->pid, SIGKILL) || !is_gone(c))
 		return false;
-	t_sleep(2 * T_MSEC);
-	ptrace(PTRACE_DETACH, tid, 0, 0); /* unless it had just exited */
+	note_time(&slowest_kill, start);
 	return true;
 }
 
-static bool forks(void)
+static bool sigstop(struct client *c)
 {
-	return wish(FORK);
+	return !kill(c->pid, SIGSTOP) && waitpid(c->pid, NULL, WUNTRACED) == c->pid &&
+	       !kill(c->pid, SIGCONT);
 }
 
-static bool execs(void)
+/* One thread of it, whichever comes. */
+static bool debugger(struct client *c)
 {
-	return wish(EXEC) && is_gone() && start();
+	glob_t tasks = list(c->pid, "task");
+	pid_t tid = atoi(basename(tasks.gl_pathv[t_rand_below(&state, tasks.gl_pathc)]));
+
+	globfree(&tasks);
+	if (ptrace(PTRACE_SEIZE, tid, 0, 0))
+		return tid != c->pid && debugger(c); /* that one has just exited */
+	if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) || waitpid(tid, NULL, __WALL) != tid)
+		return false;
+	t_sleep(2 * T_MSEC);
+	ptrace(PTRACE_DETACH, tid, 0, 0);
+	return true;
+}
+
+static bool forks(struct client *c)
+{
+	return client_wish(c, FORK);
+}
+
+static bool execs(struct client *c)
+{
+	return client_wish(c, EXEC) && is_gone(c);
 }
 
 /* The descriptor is no use to us, and does not keep the ring's threads after its client. */
-static bool passes_its_ring(void)
+static bool passes_its_ring(struct client *c)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct msghdr msg = { .msg_control = control, .msg_controllen = sizeof(control) };
-	int fd, roots = t_count_kthreads("gmp0/") + 1;
+	char its_ms[32];
 	bool right;
+	int fd;
 
-	if (!wish(PASS) || recvmsg(passage[1], &msg, 0))
+	snprintf(its_ms, sizeof(its_ms), "gmp%lld/", t_stat_of(c->pid, "ring", "id"));
+	if (!client_wish(c, PASS_RING) || recvmsg(c->passage[1], &msg, 0))
 		return false;
 	memcpy(&fd, CMSG_DATA(CMSG_FIRSTHDR(&msg)), sizeof(fd));
-	right = ioctl(fd, GMP_IOC_RING_CLOSE) && errno == EPERM && goes_on() &&
-		!kill(client, SIGKILL) && t_eventually(t_count_kthreads("gmp") <= roots);
+	right = ioctl(fd, GMP_IOC_RING_CLOSE) && errno == EPERM && client_goes_on(c) &&
+		t_count_kthreads(its_ms) && !kill(c->pid, SIGKILL) &&
+		t_eventually(!t_count_kthreads(its_ms));
 	close(fd);
-	return right && is_gone() && start();
+	return right && is_gone(c);
 }
 
-static bool replaces_its_buffer(void)
+static bool unmaps_its_buffer(struct client *c)
 {
-	return wish(UNMAP_BUFFER);
+	return client_wish(c, UNMAP_BUFFER);
 }
 
-static bool unmaps_its_ring(void)
+static bool unmaps_its_ring(struct client *c)
 {
-	return wish(UNMAP_RING) && is_gone() && start();
+	return client_wish(c, UNMAP_RING) && is_gone(c);
 }
 
-static bool runs_out_of_memory(void)
+static bool runs_out_of_memory(struct client *c)
 {
-	bool right = !t_write("24M", T_CGROUP "/upset/memory.max") &&
-		     !t_cgroup_enter("upset", client) && wish(EAT_MEMORY) && is_gone();
+	bool right = !t_write("24M", T_CGROUP "/%s/memory.max", c->cgroup) &&
+		     client_wish(c, EAT_MEMORY) && is_gone(c);
 
-	board->wrong = false; /* on its way there, its calls may fail */
-	return !t_write("max", T_CGROUP "/upset/memory.max") && right && start();
+	c->wrong = 0; /* on its way there, its calls may fail */
+	return !t_write("max", T_CGROUP "/%s/memory.max", c->cgroup) && right;
 }
 
-static bool hotplug(void)
+static bool hotplug(struct client *c)
 {
 	int cpu = (int)sysconf(_SC_NPROCESSORS_ONLN) - 1;
 
-	return !cpu || (!t_set_cpu_online(cpu, false) && goes_on() && !t_set_cpu_online(cpu, true));
+	return !cpu ||
+	       (!t_set_cpu_online(cpu, false) && client_goes_on(c) && !t_set_cpu_online(cpu, true));
 }
 
-static bool cpuset(void)
+static bool cpuset(struct client *c)
 {
-	return !t_write(t_rand_below(&state, 2) ? "0" : "\n", T_CGROUP "/upset/cpuset.cpus");
+	char all[64];
+
+	return t_read(all, sizeof(all), "/sys/devices/system/cpu/online") > 0 &&
+	       !t_write("0", T_CGROUP "/%s/cpuset.cpus", c->cgroup) && client_goes_on(c) &&
+	       !t_write(all, T_CGROUP "/%s/cpuset.cpus", c->cgroup);
 }
 
-static bool moves(void)
+static bool moves(struct client *c)
 {
-	return !t_cgroup_enter("", client) && goes_on() && !t_cgroup_enter("upset", client);
+	return !t_cgroup_enter("", c->pid) && client_goes_on(c) &&
+	       !t_cgroup_enter(c->cgroup, c->pid);
 }
 
-static bool is_frozen(void)
+static bool is_frozen(const struct client *c)
 {
 	char events[64];
 
-	return t_read(events, sizeof(events), T_CGROUP "/upset/cgroup.events") > 0 &&
+	return t_read(events, sizeof(events), T_CGROUP "/%s/cgroup.events", c->cgroup) > 0 &&
 	       strstr(events, "frozen 1");
 }
 
-static bool freezes(void)
+static bool freezes(struct client *c)
 {
-	return !t_write("1", T_CGROUP "/upset/cgroup.freeze") && t_eventually(is_frozen()) &&
-	       !t_write("0", T_CGROUP "/upset/cgroup.freeze");
+	int64_t start = t_now();
+
+	if (t_write("1", T_CGROUP "/%s/cgroup.freeze", c->cgroup) || !t_eventually(is_frozen(c)))
+		return false;
+	note_time(&slowest_freeze, start);
+	return !t_write("0", T_CGROUP "/%s/cgroup.freeze", c->cgroup);
 }
 
-static bool reloads(void)
+/* Only once the veteran has left. */
+static bool reloads(struct client *c)
 {
-	return t_rmmod("gmpsched") && !kill(client, SIGKILL) && is_gone() &&
-	       t_eventually(!t_rmmod("gmpsched")) && !t_insmod("gmpsched", NULL) && start();
+	return t_rmmod("gmpsched") && sigkill(c) && t_eventually(!t_rmmod("gmpsched")) &&
+	       !t_insmod("gmpsched", NULL);
 }
-
-#define UPSET(fn)       \
-	{               \
-#fn, fn \
-	}
 
 static const struct upset {
 	const char *name;
-	bool (*fn)(void);
+	bool (*fn)(struct client *c);
+	bool fatal;
 } upsets[] = {
-	UPSET(sigkill),
-	UPSET(sigstop),
-	UPSET(debugger),
-	UPSET(forks),
-	UPSET(execs),
-	UPSET(passes_its_ring),
-	UPSET(replaces_its_buffer),
-	UPSET(unmaps_its_ring),
-	UPSET(runs_out_of_memory),
-	UPSET(hotplug),
-	UPSET(cpuset),
-	UPSET(moves),
-	UPSET(freezes),
-	UPSET(reloads),
+	{ "SIGKILL", sigkill, true },
+	{ "SIGSTOP and SIGCONT", sigstop, false },
+	{ "ptrace", debugger, false },
+	{ "fork", forks, false },
+	{ "exec", execs, true },
+	{ "a passed descriptor", passes_its_ring, true },
+	{ "an unmapped buffer", unmaps_its_buffer, false },
+	{ "an unmapped ring", unmaps_its_ring, true },
+	{ "the OOM killer", runs_out_of_memory, true },
+	{ "CPU hotplug", hotplug, false },
+	{ "a cpuset edit", cpuset, false },
+	{ "a cgroup move", moves, false },
+	{ "the cgroup freezer", freezes, false },
+}, reload = { "unloading and loading", reloads, true };
+
+static long nr_upsets;
+
+static bool survives(const struct upset *u)
+{
+	struct client *c = u->fatal || t_rand_below(&state, 2) ? victim : veteran;
+
+	nr_upsets++;
+	t_sleep(t_rand_below(&state, 3 * T_MSEC));
+	if (u->fn(c) && (u->fatal ? client_start(c) : client_goes_on(c)))
+		return true;
+	fprintf(stderr, "# upset %ld, of the %s: %s\n", nr_upsets, c->cgroup, u->name);
+	return false;
+}
+
+/* What the kernel cannot take back, other than pages of programs. */
+static long kernel_kib(void)
+{
+	return t_meminfo("SUnreclaim") + t_meminfo("VmallocUsed") + t_meminfo("Percpu");
+}
+
+static long user_kib(void)
+{
+	return t_task_status(veteran->pid, "RssAnon") + t_task_status(veteran->pid, "VmPTE");
+}
+
+static long kthreads(void)
+{
+	return t_count_kthreads("gmp");
+}
+
+static long threads(void)
+{
+	return t_count_threads(veteran->pid);
+}
+
+static long descriptors(void)
+{
+	glob_t fds = list(veteran->pid, "fd");
+	long n = (long)fds.gl_pathc;
+
+	globfree(&fds);
+	return n;
+}
+
+/* Flat: the least of the last three readings is within @slack of the most of the first three. */
+static struct gauge {
+	const char *name;
+	long (*read)(void);
+	long slack, early, late;
+} gauges[] = {
+	{ .name = "kernel KiB", .read = kernel_kib, .slack = 2048 },
+	{ .name = "kthreads", .read = kthreads, .slack = 4 },
+	{ .name = "user KiB", .read = user_kib, .slack = 512 },
+	{ .name = "threads", .read = threads, .slack = 4 },
+	{ .name = "descriptors", .read = descriptors, .slack = 4 },
 };
 
-/* In KiB: what the kernel cannot take back, other than pages of programs. */
-static long kernel_memory(void)
+static void read_gauges(int period)
 {
-	char text[4096];
+	for (struct gauge *g = gauges; g < gauges + ARRAY_SIZE(gauges); g++) {
+		long now = g->read();
 
-	t_read(text, sizeof(text), "/proc/meminfo");
-	return atol(strstr(text, "SUnreclaim:") + 11) + atol(strstr(text, "VmallocUsed:") + 12);
-}
-
-FIXTURE(client){};
-
-FIXTURE_SETUP(client)
-{
-	board = shared_memory(sizeof(*board));
-	state = t_seed();
-	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_DGRAM, 0, passage));
-	ASSERT_EQ(0, t_cgroup_make("upset"));
-}
-
-FIXTURE_TEARDOWN(client)
-{
-	t_write("1", T_CGROUP "/upset/cgroup.kill");
-	t_cgroup_remove("upset");
-}
-
-/* Each once, in order, and then at random. */
-TEST_F_TIMEOUT(client, survives_every_upset, NO_LIMIT)
-{
-	int64_t end = t_now() + size_of_run("GMP_UPSET_SECONDS", 0) * T_SEC;
-	long count = size_of_run("GMP_UPSETS", ARRAY_SIZE(upsets)), n, warm = 0;
-
-	ASSERT_TRUE(start());
-	for (n = 0; n < count || t_now() < end; n++) {
-		const struct upset *u = &upsets[n < (long)ARRAY_SIZE(upsets) ?
-							n :
-							t_rand_below(&state, ARRAY_SIZE(upsets))];
-
-		t_sleep(t_rand_below(&state, 3 * T_MSEC));
-		ASSERT_TRUE(u->fn() && goes_on() && !board->wrong)
-		TH_LOG("upset %ld: %s", n, u->name);
-		if (n % 200 != 199)
-			continue;
-		warm = warm ?: kernel_memory();
-		TH_LOG("%ld upsets: %ld KiB of kernel memory, %d kthreads, %d threads", n + 1,
-		       kernel_memory(), t_count_kthreads("gmp"), t_count_threads(client));
-		EXPECT_LT(kernel_memory(), warm + warm / 2);
+		if (period <= 3)
+			g->early = MAX(g->early, now);
+		g->late = period <= PERIODS - 2 ? now : MIN(g->late, now);
+		fprintf(stderr, ", %ld %s", now, g->name);
 	}
-	ASSERT_EQ(0, kill(client, SIGKILL));
-	EXPECT_TRUE(is_gone());
-	EXPECT_TRUE(t_eventually(t_count_kthreads("gmp") <= t_nr_cpus() * 2 + 1));
+	fputc('\n', stderr);
+}
+
+/* The long form: upsets at random, until both the count and the time are reached. */
+static void soak(struct __test_metadata *_metadata, long count, long seconds)
+{
+	int64_t start = t_now();
+
+	for (int period = 1; period <= PERIODS; period++) {
+		while (nr_upsets < count * period / PERIODS ||
+		       t_now() < start + seconds * T_SEC * period / PERIODS)
+			ASSERT_TRUE(survives(&upsets[t_rand_below(&state, ARRAY_SIZE(upsets))]));
+		fprintf(stderr, "# %lld s, %ld upsets", (t_now() - start) / T_SEC, nr_upsets);
+		read_gauges(period);
+	}
+	for (const struct gauge *g = gauges; g < gauges + ARRAY_SIZE(gauges); g++) {
+		EXPECT_LE(g->late, g->early + g->slack) TH_LOG("%s grew", g->name);
+	}
+	EXPECT_LT(slowest_freeze, 2 * T_SEC);
+}
+
+FIXTURE(clients){};
+
+FIXTURE_SETUP(clients)
+{
+	state = t_seed();
+	victim = client_new("victim");
+	veteran = client_new("veteran");
+	ASSERT_TRUE(victim && veteran);
+}
+
+FIXTURE_TEARDOWN(clients)
+{
+	client_free(victim);
+	client_free(veteran);
+}
+
+TEST_F_TIMEOUT(clients, survive_every_upset, NO_LIMIT)
+{
+	long count = size_of_run("GMP_UPSETS", 0), seconds = size_of_run("GMP_UPSET_SECONDS", 0);
+	long nr_reloads = 1 + count / (long)(ARRAY_SIZE(upsets) + 1);
+
+	ASSERT_TRUE(client_start(veteran) && client_start(victim));
+	for (size_t i = 0; i < ARRAY_SIZE(upsets); i++)
+		ASSERT_TRUE(survives(&upsets[i]));
+	if (count || seconds)
+		soak(_metadata, count - nr_reloads, seconds);
+	ASSERT_TRUE(client_finish(veteran));
+	veteran->pid = 0;
+	while (nr_reloads--)
+		ASSERT_TRUE(survives(&reload));
+
+	EXPECT_TRUE(client_finish(victim));
+	EXPECT_TRUE(t_eventually(!count_clients() && kthreads() <= t_nr_cpus() * 2 + 1));
+	TH_LOG("%ld upsets; the slowest freeze took %lld ms, and the slowest kill %lld ms",
+	       nr_upsets, slowest_freeze / T_MSEC, slowest_kill / T_MSEC);
+	TH_LOG("%ld kernel Gs and %ld goroutines", victim->kernel_gs + veteran->kernel_gs,
+	       victim->goroutines + veteran->goroutines);
 }
 
 TEST_HARNESS_MAIN

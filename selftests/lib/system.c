@@ -37,17 +37,31 @@ int t_set_cpu_online(int cpu, bool online)
 	return t_write(online ? "1" : "0", "/sys/devices/system/cpu/cpu%d/online", cpu);
 }
 
-long long t_task_status(pid_t pid, const char *field)
+/* The number after "@field:", at the start of any line of @text but the first. */
+static long long field_of(const char *text, const char *field)
 {
-	char text[4096], key[64];
-	ssize_t len = t_read(text, sizeof(text), "/proc/%d/status", pid ?: getpid());
+	char key[64];
 	const char *at;
 
-	if (len < 0)
-		return len;
 	snprintf(key, sizeof(key), "\n%s:", field);
 	at = strstr(text, key);
 	return at ? strtoll(at + strlen(key), NULL, 10) : -ENOENT;
+}
+
+long long t_task_status(pid_t pid, const char *field)
+{
+	char text[4096];
+	ssize_t len = t_read(text, sizeof(text), "/proc/%d/status", pid ?: getpid());
+
+	return len < 0 ? len : field_of(text, field);
+}
+
+long long t_meminfo(const char *field)
+{
+	char text[4096];
+	ssize_t len = t_read(text, sizeof(text), "/proc/meminfo");
+
+	return len < 0 ? len : field_of(text, field);
 }
 
 int t_count_threads(pid_t pid)

@@ -85,6 +85,8 @@ int t_count_threads(pid_t pid);
 int t_find_kthreads(const char *prefix, pid_t *pids, int max);
 /* A number from /proc/PID/status, such as "VmRSS" or "voluntary_ctxt_switches". */
 long long t_task_status(pid_t pid, const char *field);
+/* In KiB, from /proc/meminfo. */
+long long t_meminfo(const char *field);
 /* 'R', 'S', 'D', ... */
 int t_task_state(pid_t pid);
 
