@@ -275,9 +275,8 @@ static void soak(struct __test_metadata *_metadata, long count, long seconds)
 		fprintf(stderr, "# %lld s, %ld upsets", (t_now() - start) / T_SEC, nr_upsets);
 		read_gauges(period);
 	}
-	for (const struct gauge *g = gauges; g < gauges + ARRAY_SIZE(gauges); g++) {
-		EXPECT_LE(g->late, g->early + g->slack) TH_LOG("%s grew", g->name);
-	}
+	for (const struct gauge *g = gauges; g < gauges + ARRAY_SIZE(gauges); g++)
+		EXPECT_LE(g->late, g->early + g->slack);
 	EXPECT_LT(slowest_freeze, 2 * T_SEC);
 }
 
