@@ -208,6 +208,7 @@ static int client_main(void)
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_DUMPABLE, 0);
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); /* or its size would move in steps of 2 MiB */
 	if (ftruncate(file, BLOCK) || t_cgroup_enter(self->cgroup, 0) ||
 	    gmp_ring_open(&ring, DEPTH) || gmp_start(NULL) || gmp_go(drive_goroutines, NULL))
 		return 1;
