@@ -35,6 +35,14 @@ TEST(limits)
 	STOP();
 }
 
+GO_TEST(a_pinned_goroutine_can_restore_the_default, .flags = GMP_PIN_THREADS)
+{
+	int procs = gmp_get_procs();
+
+	EXPECT_EQ(0, gmp_set_procs(0));
+	EXPECT_EQ(procs, gmp_get_procs());
+}
+
 /* With the longest slice, these meet in time only if each has a P. */
 static void meet(void *n)
 {

@@ -45,14 +45,15 @@ static unsigned int tightest_quota(char *dir)
 	}
 }
 
-static unsigned int usable_cpus(void)
+/* By the affinity of @thread, which is no M: those may be pinned. */
+static unsigned int usable_cpus(pthread_t thread)
 {
 	unsigned int n, quota = UINT_MAX;
 	char text[PATH_MAX] = "\n", *dir;
 	cpu_set_t cpus;
 
 	/* It fails only on a machine with more CPUs than the set holds. */
-	n = sched_getaffinity(0, sizeof(cpus), &cpus) ? GMP_MAX_PROCS : CPU_COUNT(&cpus);
+	n = pthread_getaffinity_np(thread, sizeof(cpus), &cpus) ? GMP_MAX_PROCS : CPU_COUNT(&cpus);
 	gmp_read_text("/proc/self/cgroup", text + 1, sizeof(text) - 1);
 	dir = strstr(text, "\n0::");
 	if (dir) {
@@ -63,9 +64,9 @@ static unsigned int usable_cpus(void)
 	return quota < n ? quota : n;
 }
 
-static unsigned int wanted(void)
+static unsigned int wanted(pthread_t thread)
 {
-	unsigned int n = chosen ?: usable_cpus();
+	unsigned int n = chosen ?: usable_cpus(thread);
 
 	return n < gmp_rt.opts.procs ? n : gmp_rt.opts.procs;
 }
@@ -78,7 +79,7 @@ unsigned int gmp_procs_plan(struct gmp_opts *opts)
 	room = room < MIN_ROOM ? MIN_ROOM : room > GMP_MAX_PROCS ? GMP_MAX_PROCS : room;
 	chosen = opts->procs;
 	opts->procs = chosen > room ? chosen : (unsigned int)room;
-	requested = wanted();
+	requested = wanted(pthread_self());
 	dormant = 0;
 	next_look = gmp_after(FOLLOW_PERIOD);
 	return requested;
@@ -87,7 +88,7 @@ unsigned int gmp_procs_plan(struct gmp_opts *opts)
 /* Tells the backend how many Ps we want, if that has changed. */
 static void apply_locked(void)
 {
-	unsigned int n = wanted();
+	unsigned int n = wanted(gmp_threads_keeper());
 	struct gmp_m *m;
 
 	if (n == requested)

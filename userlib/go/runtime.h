@@ -280,6 +280,7 @@ void gmp_m_take_turn(struct gmp_m *m, bool preempted);
 /* thread.c */
 int gmp_threads_start(void);
 void gmp_threads_stop(void);
+pthread_t gmp_threads_keeper(void);
 unsigned int gmp_threads_count(void);
 
 /* stats.c */

@@ -131,6 +131,11 @@ static int m_create(void)
 	return threads.birth_error;
 }
 
+pthread_t gmp_threads_keeper(void)
+{
+	return threads.keeper;
+}
+
 unsigned int gmp_threads_count(void)
 {
 	return gmp_load(&threads.nr_ms);

@@ -35,8 +35,8 @@ struct gmp_em_p {
 	/* K: what the last look found. */
 	const struct gmp_em_m *seen_m;
 	uint64_t seen_switches;
-	int64_t seen_cpu; /* its M's CPU time; 0 unless work was waiting */
-	int64_t g_began;  /* in that CPU time */
+	int64_t seen_cpu;    /* its M's CPU time; 0 unless work was waiting */
+	int64_t g_began;     /* in that CPU time */
 	int64_t slice_began; /* 0 unless work was waiting */
 };
 
