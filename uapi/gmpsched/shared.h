@@ -177,28 +177,27 @@ static inline unsigned int gmp_p_distance(const struct gmp_p_shared *a,
 	return level;
 }
 
-/* Is there work that is not of low priority? A hint: it orders nothing. */
-static inline bool gmp_better_work_waits(const struct gmp_shared *sh, unsigned int nr_procs)
+static inline bool gmp_any_p_offers_work(const struct gmp_shared *sh, unsigned int nr_procs)
 {
 	unsigned int i;
 
-	for (i = 0; i < nr_procs; i++)
-		if (gmp_p_offers_work(&sh->p[i]))
-			return true;
-	return gmp_load(&sh->global_len) > gmp_load(&sh->nr_low);
-}
-
-static inline bool gmp_work_waits(const struct gmp_shared *sh, unsigned int nr_procs)
-{
-	unsigned int i;
-
-	/* The global queue first: Gs leave it for the Ps with no wake-up to follow. */
-	if (gmp_load_acquire(&sh->global_len))
-		return true;
 	for (i = 0; i < nr_procs; i++)
 		if (gmp_p_offers_work(&sh->p[i]))
 			return true;
 	return false;
+}
+
+/* Is there work that is not of low priority? A hint: it orders nothing. */
+static inline bool gmp_better_work_waits(const struct gmp_shared *sh, unsigned int nr_procs)
+{
+	return gmp_any_p_offers_work(sh, nr_procs) ||
+	       gmp_load(&sh->global_len) > gmp_load(&sh->nr_low);
+}
+
+static inline bool gmp_work_waits(const struct gmp_shared *sh, unsigned int nr_procs)
+{
+	/* The global queue first: Gs leave it for the Ps with no wake-up to follow. */
+	return gmp_load_acquire(&sh->global_len) || gmp_any_p_offers_work(sh, nr_procs);
 }
 
 #endif

@@ -28,7 +28,6 @@ enum gmp_reason {
 	GMP_WHY_SEMAPHORE,
 	GMP_WHY_ONCE,
 	GMP_WHY_IO,
-	GMP_WHY_RING,
 	GMP_WHY_YIELD,
 	GMP_WHY_EXIT,
 	GMP_NR_REASONS
@@ -42,8 +41,7 @@ static const char gmp_reason_names[GMP_NR_REASONS][16] = {
 	[GMP_WHY_MUTEX] = "mutex",	   [GMP_WHY_RWLOCK] = "read-write lock",
 	[GMP_WHY_COND] = "condition",	   [GMP_WHY_SEMAPHORE] = "semaphore",
 	[GMP_WHY_ONCE] = "once",	   [GMP_WHY_IO] = "descriptor",
-	[GMP_WHY_RING] = "kernel G",	   [GMP_WHY_YIELD] = "yield",
-	[GMP_WHY_EXIT] = "exit",
+	[GMP_WHY_YIELD] = "yield",	   [GMP_WHY_EXIT] = "exit",
 };
 
 static inline const char *gmp_reason_name(unsigned int reason)

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -50,6 +51,18 @@ int gmp_fd_aside(long fd)
 	moved = gmp_sys(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	gmp_sys(SYS_close, fd);
 	return (int)moved;
+}
+
+int gmp_thread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*fn)(void *), void *arg)
+{
+	sigset_t all, old;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	err = pthread_create(thread, attr, fn, arg);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return -err;
 }
 
 bool gmp_read_text(const char *path, char *text, size_t size)
@@ -126,20 +139,10 @@ void gmp_lock_slow(struct gmp_lock *lock)
 
 #ifdef GMP_CHAOS
 
-static uint64_t chaos_random(void)
-{
-	static __thread uint64_t state;
-
-	if (!state)
-		state = (uint64_t)gmp_sys(SYS_gettid);
-	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-	return state >> 33;
-}
-
 void gmp_chaos(void)
 {
 	static const struct timespec nap = { 0, 30 * NSEC_PER_USEC };
-	uint64_t dice = chaos_random() % 1024;
+	uint64_t dice = gmp_random_below(1024);
 
 	if (!dice)
 		gmp_sys(SYS_nanosleep, &nap);
@@ -152,7 +155,7 @@ void gmp_chaos(void)
 
 bool gmp_chaos_fail(void)
 {
-	return chaos_random() % 64 == 0;
+	return !gmp_random_below(64);
 }
 
 #endif

@@ -6,11 +6,13 @@
 #ifndef GMP_OS_H
 #define GMP_OS_H
 
+#include <pthread.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <gmpsched/atomic.h>
+#include <gmpuser/chan.h>
 #include <gmpuser/debug.h>
 #include <gmpuser/memory.h>
 
@@ -62,6 +64,10 @@ void *gmp_map(size_t size, int flags, int fd, uint64_t offset);
 /* Moves a new descriptor above 2, where a daemon's dup2() cannot hit it. Passes -errno through. */
 int gmp_fd_aside(long fd);
 
+/* Starts a thread that takes no signal. Returns 0 or -errno. Not in the runtime. */
+int gmp_thread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*fn)(void *),
+		      void *arg);
+
 /* Reads a small file as a string, which is empty on failure. */
 bool gmp_read_text(const char *path, char *text, size_t size);
 
@@ -71,6 +77,11 @@ static inline int64_t gmp_time_left(int64_t deadline)
 	int64_t now = gmp_now();
 
 	return deadline > now ? deadline - now : 0;
+}
+
+static inline bool gmp_expired(int64_t deadline)
+{
+	return deadline != GMP_FOREVER && (deadline <= GMP_NOWAIT || deadline <= gmp_now());
 }
 
 static inline int64_t gmp_earlier(int64_t a, int64_t b)
@@ -86,6 +97,17 @@ static inline int64_t gmp_after(int64_t ns)
 	return __builtin_add_overflow(gmp_now(), ns, &deadline) ? GMP_FOREVER : deadline;
 }
 
+/* A linear congruential generator, of which only the high half is good enough to use. */
+static inline size_t gmp_random_below(size_t bound)
+{
+	static __thread uint64_t state;
+
+	if (unlikely(!state))
+		state = (uintptr_t)&state ^ (uint64_t)gmp_now();
+	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+	return (state >> 32) * bound >> 32;
+}
+
 /* Sleeps while *@word is @value. Returns false once @deadline has passed. */
 bool gmp_futex_wait(uint32_t *word, uint32_t value, int64_t deadline);
 void gmp_futex_wake(uint32_t *word);
@@ -99,7 +121,7 @@ static inline void gmp_relax(void)
 #ifdef __x86_64__
 	__builtin_ia32_pause();
 #else
-	barrier();
+	gmp_fence(); /* the nearest to a pause that needs no assembly */
 #endif
 }
 

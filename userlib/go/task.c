@@ -1,37 +1,10 @@
 // SPDX-License-Identifier: MIT
-/*
- * What only some goroutines need: a name, a result, a permit, local storage. It
- * is allocated when first asked for, and is also the handle that others hold, so
- * that it can outlive the goroutine while the G is reused.
- */
+/* Spawning, joining, parking and naming: the calls that need a struct gmp_task. */
 #include <string.h>
 
 #include "go/debugger.h"
 #include "go/pool.h"
-#include "go/wait.h"
-
-/* As with threads, destructors that keep storing values are given up on. */
-#define DESTROY_ROUNDS 4
-
-struct local {
-	struct local *next;
-	const struct gmp_key *key;
-	void *value;
-};
-
-struct gmp_task {
-	uint64_t refs;
-	void *(*fn)(void *arg);
-	void *result;
-	struct local *locals;	 /* the goroutine's own */
-	char name[GMP_NAME_MAX]; /* written by the goroutine, under names_lock */
-
-	struct gmp_lock lock;
-	bool ended;
-	bool permit;
-	struct gmp_waitq joiners;
-	struct gmp_waitq parked;
-};
+#include "go/task.h"
 
 const struct gmp_task_layout gmp_task_layout = {
 	.fn = offsetof(struct gmp_task, fn),
@@ -56,7 +29,7 @@ void gmp_task_release(struct gmp_task *task)
 		gmp_free(task);
 }
 
-static int own_task(struct gmp_task **task)
+int gmp_task_own(struct gmp_task **task)
 {
 	struct gmp_g *g = gmp_current();
 
@@ -72,7 +45,7 @@ struct gmp_task *gmp_self(void)
 {
 	struct gmp_task *task;
 
-	if (own_task(&task))
+	if (gmp_task_own(&task))
 		return NULL;
 	gmp_add64(&task->refs, 1);
 	return task;
@@ -148,20 +121,6 @@ int gmp_spawn(struct gmp_task **handle, void *(*fn)(void *), void *arg, const st
 	return err;
 }
 
-static void destroy_locals(struct gmp_task *task)
-{
-	for (int round = 0; task->locals; round++) {
-		struct local *local = task->locals, *next;
-
-		for (task->locals = NULL; local; local = next) {
-			next = local->next;
-			if (local->value && local->key->destroy && round < DESTROY_ROUNDS)
-				local->key->destroy(local->value);
-			gmp_free(local);
-		}
-	}
-}
-
 /* Every spawned goroutine ends here, so it only looks at the lock unless somebody has it. */
 static void task_disown(struct gmp_g *g)
 {
@@ -180,7 +139,7 @@ void gmp_task_finish(struct gmp_g *g)
 	struct gmp_list wake = { 0 };
 	struct gmp_m *m;
 
-	destroy_locals(task);
+	gmp_locals_destroy(task);
 	m = gmp_reenter();
 	if (gmp_forked(m))
 		return;
@@ -193,6 +152,16 @@ void gmp_task_finish(struct gmp_g *g)
 	gmp_wake_all(m, &wake);
 	gmp_leave(m);
 	gmp_task_release(task);
+}
+
+/* Enters with the task's lock held, and releases it. */
+static int task_wait(struct gmp_m **m, struct gmp_task *task, struct gmp_waitq *q, int64_t deadline,
+		     enum gmp_reason reason)
+{
+	if (!gmp_expired(deadline))
+		return gmp_waitq_wait(m, q, &task->lock, deadline, GMP_WAIT_CANCELLABLE, reason);
+	gmp_unlock(&task->lock);
+	return -ETIMEDOUT;
 }
 
 int gmp_join(struct gmp_task *task, void **result, int64_t deadline)
@@ -212,8 +181,7 @@ int gmp_join(struct gmp_task *task, void **result, int64_t deadline)
 	if (task->ended)
 		gmp_unlock(&task->lock);
 	else
-		err = gmp_waitq_wait(&m, &task->joiners, &task->lock, deadline,
-				     GMP_WAIT_CANCELLABLE, GMP_WHY_JOIN);
+		err = task_wait(&m, task, &task->joiners, deadline, GMP_WHY_JOIN);
 	gmp_leave(m);
 	if (!err)
 		gmp_hb_acquire(&task->ended);
@@ -225,7 +193,7 @@ int gmp_join(struct gmp_task *task, void **result, int64_t deadline)
 int gmp_park(int64_t deadline)
 {
 	struct gmp_task *task;
-	int err = own_task(&task);
+	int err = gmp_task_own(&task);
 	struct gmp_m *m;
 
 	if (err)
@@ -237,8 +205,7 @@ int gmp_park(int64_t deadline)
 		gmp_hb_acquire(&task->permit);
 		gmp_unlock(&task->lock);
 	} else {
-		err = gmp_waitq_wait(&m, &task->parked, &task->lock, deadline, GMP_WAIT_CANCELLABLE,
-				     GMP_WHY_PARK);
+		err = task_wait(&m, task, &task->parked, deadline, GMP_WHY_PARK);
 	}
 	gmp_leave(m);
 	return err;
@@ -268,7 +235,7 @@ int gmp_ready(struct gmp_task *task)
 int gmp_set_name(const char *name)
 {
 	struct gmp_task *task;
-	int err = name ? own_task(&task) : -EINVAL;
+	int err = name ? gmp_task_own(&task) : -EINVAL;
 	struct gmp_m *m;
 
 	if (err)
@@ -313,42 +280,4 @@ void gmp_task_describe(const struct gmp_g *g, struct gmp_info *info)
 	info->fn = gmp_task_fn(g);
 	gmp_unlock(&names_lock);
 	gmp_leave(m);
-}
-
-static struct local *local_find(const struct gmp_task *task, const struct gmp_key *key)
-{
-	struct local *local = task ? task->locals : NULL;
-
-	while (local && local->key != key)
-		local = local->next;
-	return local;
-}
-
-int gmp_local_set(const struct gmp_key *key, void *value)
-{
-	struct gmp_task *task;
-	int err = key ? own_task(&task) : -EINVAL;
-	struct local *local;
-
-	if (err)
-		return err;
-	local = local_find(task, key);
-	if (!local) {
-		local = gmp_alloc(sizeof(*local));
-		if (!local)
-			return -ENOMEM;
-		local->key = key;
-		local->next = task->locals;
-		task->locals = local;
-	}
-	local->value = value;
-	return 0;
-}
-
-void *gmp_local_get(const struct gmp_key *key)
-{
-	struct gmp_g *g = gmp_current();
-	struct local *local = local_find(g ? g->task : NULL, key);
-
-	return local ? local->value : NULL;
 }

@@ -200,24 +200,22 @@ static int add_tls_size(struct dl_phdr_info *object, size_t size, void *total)
 	return 0;
 }
 
-static int attr_init(pthread_attr_t *attr, const sigset_t *blocked)
+static void attr_init(pthread_attr_t *attr)
 {
 	size_t stack_size = M_STACK_SIZE;
 
 	dl_iterate_phdr(add_tls_size, &stack_size);
 	pthread_attr_init(attr);
 	pthread_attr_setstacksize(attr, stack_size);
-	return -pthread_attr_setsigmask_np(attr, blocked);
 }
 
 static int keeper_create(void)
 {
 	pthread_attr_t attr;
-	sigset_t all;
 	int err;
 
-	sigfillset(&all);
-	err = attr_init(&attr, &all) ?: -pthread_create(&threads.keeper, &attr, keeper_main, NULL);
+	attr_init(&attr);
+	err = gmp_thread_create(&threads.keeper, &attr, keeper_main, NULL);
 	pthread_attr_destroy(&attr);
 	return err;
 }
@@ -245,7 +243,8 @@ int gmp_threads_start(void)
 	sigdelset(&blocked, SIGSEGV);
 
 	/* The first M is made here, where failing to make any can still be an error. */
-	err = attr_init(&threads.m_attr, &blocked);
+	attr_init(&threads.m_attr);
+	err = -pthread_attr_setsigmask_np(&threads.m_attr, &blocked);
 	err = err ?: m_create();
 	err = err ?: keeper_create();
 	if (err) {

@@ -91,11 +91,8 @@ int gmp_waitq_wait(struct gmp_m **m, struct gmp_waitq *q, struct gmp_lock *lock,
 	gmp_waitq_add(q, &place, &w);
 	gmp_unlock(lock);
 	*m = gmp_wait(*m, &w, reason);
-	if (w.result < 0) {
-		gmp_lock(lock);
-		gmp_waitq_remove(q, &place);
-		gmp_unlock(lock);
-	}
+	if (w.result < 0)
+		gmp_waitq_leave(q, lock, &place);
 	return w.result;
 }
 

@@ -146,13 +146,29 @@ static inline struct gmp_waiting *gmp_waitq_claim(struct gmp_waitq *q, int32_t r
 	return NULL;
 }
 
-/* Empties @q, adding those that it claims to @wake. */
-static inline void gmp_waitq_claim_all(struct gmp_waitq *q, int32_t result, struct gmp_list *wake)
+/* Claims waiters until @wake holds @max or @q is empty. */
+static inline void gmp_waitq_claim_some(struct gmp_waitq *q, int32_t result, uint64_t max,
+					struct gmp_list *wake)
 {
 	struct gmp_waiting *place;
 
-	while ((place = gmp_waitq_claim(q, result)))
+	while (wake->len < max && (place = gmp_waitq_claim(q, result)))
 		gmp_list_append(wake, &place->waiter->link);
+}
+
+static inline void gmp_waitq_claim_all(struct gmp_waitq *q, int32_t result, struct gmp_list *wake)
+{
+	gmp_waitq_claim_some(q, result, UINT64_MAX, wake);
+}
+
+/* For a waiter that timed out or was cancelled, and so may still be queued. */
+static inline void gmp_waitq_leave(struct gmp_waitq *q, struct gmp_lock *lock,
+				   struct gmp_waiting *place)
+{
+	gmp_chaos();
+	gmp_lock(lock);
+	gmp_waitq_remove(q, place);
+	gmp_unlock(lock);
 }
 
 /*

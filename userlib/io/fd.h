@@ -12,7 +12,6 @@
 #include <gmpuser/io.h>
 
 #include "io/poll.h"
-#include "sync/sync.h"
 
 #pragma GCC visibility push(hidden)
 

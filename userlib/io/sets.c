@@ -165,15 +165,11 @@ static int thread_set_start(void)
 {
 	int fd = set_create(), err;
 	pthread_t thread;
-	sigset_t all, old;
 
 	if (fd < 0)
 		return fd;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	err = pthread_create(&thread, NULL, serve_threads, (void *)(intptr_t)fd);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	err = gmp_thread_create(&thread, NULL, serve_threads, (void *)(intptr_t)fd);
 	if (err) {
 		gmp_sys(SYS_close, fd);
 		return -ENOMEM; /* its EAGAIN would mean something else to our callers */

@@ -7,7 +7,6 @@
  */
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -57,19 +56,6 @@ static void *keep(void *ring)
 	return NULL;
 }
 
-/* The keeper takes none of the program's signals: each would cost the ring its Ms for a moment. */
-static int start_keeper(struct gmp_ring *ring)
-{
-	sigset_t all, old;
-	int err;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = pthread_create(&ring->keeper, NULL, keep, ring);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return -err;
-}
-
 static int mark_ours(struct gmp_ring *ring)
 {
 	ring->ours = gmp_map(sizeof(*ring->ours), MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -117,8 +103,11 @@ int gmp_ring_open(struct gmp_ring **out, unsigned int entries)
 {
 	int saved = errno;
 	struct gmp_ring *ring = calloc(1, sizeof(*ring));
-	int err = ring ? set_up(ring, entries) ?: start_keeper(ring) : -ENOMEM;
+	int err = ring ? set_up(ring, entries) : -ENOMEM;
 
+	/* It takes no signal, as each would cost the ring its Ms for a moment. */
+	if (!err)
+		err = gmp_thread_create(&ring->keeper, NULL, keep, ring);
 	errno = saved;
 	*out = NULL;
 	if (err) {

@@ -56,7 +56,7 @@ static int wake_some(struct cond *cond, uint64_t max)
 		return err;
 	m = gmp_enter();
 	gmp_lock(&cond->lock);
-	gmp_waitq_claim_some(&cond->waiters, max, &wake);
+	gmp_waitq_claim_some(&cond->waiters, 0, max, &wake);
 	gmp_unlock(&cond->lock);
 	gmp_wake_all(m, &wake);
 	gmp_leave(m);

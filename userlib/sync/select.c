@@ -58,17 +58,6 @@ static inline int choose(const struct select *s, struct gmp_case *c, int result)
 	return (int)(c - s->cases);
 }
 
-/* A linear congruential generator, of which only the high half is good enough to use. */
-static inline size_t random_below(size_t bound)
-{
-	static __thread uint64_t state;
-
-	if (unlikely(!state))
-		state = (uintptr_t)&state ^ (uint64_t)gmp_now();
-	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-	return (state >> 32) * bound >> 32;
-}
-
 /* 1 if the case can become ready, 0 if it cannot, or -EINVAL. */
 static int check(const struct gmp_case *c)
 {
@@ -97,7 +86,7 @@ static int shuffle(struct select *s, size_t n)
 			return live;
 		if (!live)
 			continue;
-		at = random_below(s->nr_slots + 1);
+		at = gmp_random_below(s->nr_slots + 1);
 		s->slots[s->nr_slots].of = c;
 		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): at <= nr_slots */
 		s->slots[s->nr_slots++].of = s->slots[at].of;

@@ -62,7 +62,7 @@ int gmp_sem_release(struct gmp_sem *opaque, int64_t n)
 	if (n < 0 || n > INT64_MAX - sem->permits) {
 		err = -ERANGE;
 	} else {
-		gmp_waitq_claim_some(&sem->waiters, (uint64_t)n, &wake);
+		gmp_waitq_claim_some(&sem->waiters, 0, (uint64_t)n, &wake);
 		sem->permits += n - (int64_t)wake.len;
 	}
 	gmp_unlock(&sem->lock);

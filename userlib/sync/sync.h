@@ -36,11 +36,6 @@ static inline int gmp_sync_check(const void *object)
 	return gmp_forked(gmp_this_m) ? -ECHILD : 0;
 }
 
-static inline bool gmp_expired(int64_t deadline)
-{
-	return deadline != GMP_FOREVER && (deadline <= GMP_NOWAIT || deadline <= gmp_now());
-}
-
 /* Passes @err through. If it is 0, tells TSan that the caller has acquired @object. */
 static inline int gmp_acquired(const void *object, int err)
 {
@@ -53,25 +48,6 @@ static inline int gmp_acquired(const void *object, int err)
 static inline int gmp_tried(int err)
 {
 	return err == -ETIMEDOUT ? -EBUSY : err;
-}
-
-/* Claims waiters, with a result of 0, until @wake holds @max or @q is empty. */
-static inline void gmp_waitq_claim_some(struct gmp_waitq *q, uint64_t max, struct gmp_list *wake)
-{
-	struct gmp_waiting *place;
-
-	while (wake->len < max && (place = gmp_waitq_claim(q, 0)))
-		gmp_list_append(wake, &place->waiter->link);
-}
-
-/* For a waiter that timed out or was cancelled, and so may still be queued. */
-static inline void gmp_waitq_leave(struct gmp_waitq *q, struct gmp_lock *lock,
-				   struct gmp_waiting *place)
-{
-	gmp_chaos();
-	gmp_lock(lock);
-	gmp_waitq_remove(q, place);
-	gmp_unlock(lock);
 }
 
 #pragma GCC visibility push(hidden)
