@@ -14,3 +14,4 @@ include $(addprefix $(src)/kmod/, $(addsuffix /Kbuild.mk, kthread ring go pstate
 ifeq ($(GMP_SELFTESTS),1)
 obj-m += $(patsubst $(src)/%.c,%.o,$(filter-out %.mod.c,$(wildcard $(src)/selftests/modules/*.c)))
 endif
+include $(if $(GMP_BENCH),$(src)/bench/modules/Kbuild.mk)

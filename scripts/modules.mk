@@ -6,7 +6,7 @@
 krelease := $(if $(wildcard $(KDIR)/include/generated/utsrelease.h),$(shell \
 	cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h),$(KVER))
 kout := $(O)/kmod/$(krelease)
-module_sources = $(wildcard Kbuild) $(call find,kmod uapi selftests/modules,*)
+module_sources = $(wildcard Kbuild) $(call find,kmod uapi selftests/modules bench/modules,*)
 
 .PHONY: modules module-tree
 module-tree:

@@ -17,6 +17,7 @@ var stop atomic.Bool // never set; the busy loops test it as the C ones do
 func init() {
 	workloads["handoff"] = handoff
 	workloads["blockmix"] = blockmix
+	workloads["blocks"] = blocks
 	workloads["crunch"] = crunch
 	workloads["hogsleep"] = hogsleep
 	workloads["neighbour"] = neighbour
@@ -47,6 +48,18 @@ func blockmix() {
 			}
 		})
 	})
+}
+
+func blocks() {
+	for _, us := range []time.Duration{1, 10, 50} {
+		blocker := func(_, n int) {
+			for range n {
+				block(us * time.Microsecond)
+			}
+		}
+		measure(fmt.Sprintf("%d us, alone", us), 1, func(n int) { blocker(0, n) })
+		measure(fmt.Sprintf("%d us, 8 tasks", us), crowd, together(crowd, blocker))
+	}
 }
 
 func crunch() {

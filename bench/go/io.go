@@ -4,8 +4,12 @@
 package main
 
 import (
+	"context"
 	"encoding/binary"
+	"errors"
+	"io"
 	"net"
+	"net/netip"
 	"os"
 	"runtime"
 	"sync"
@@ -16,6 +20,7 @@ import (
 func init() {
 	workloads["netwake"] = netwake
 	workloads["echo"] = echo
+	workloads["io"] = ioCases
 	workloads["timers"] = timers
 }
 
@@ -68,6 +73,92 @@ func echo() {
 		wg.Wait()
 	})
 	runtime.KeepAlive(clients)
+}
+
+// Each of two tasks reads its own end, and writes to the other's.
+type ends struct {
+	in  [2]io.Reader
+	out [2]io.Writer
+}
+
+const small, chunk = 64, 65536
+
+var buffers [2][chunk]byte
+
+func (e *ends) put(id, size int) { must(e.out[id].Write(buffers[id][:size])) }
+func (e *ends) get(id, size int) { must(io.ReadFull(e.in[id], buffers[id][:size])) }
+
+func (e *ends) trip(id, n int) {
+	for range n {
+		if id == 0 {
+			e.put(id, small)
+			e.get(id, small)
+		} else {
+			e.get(id, small)
+			e.put(id, small)
+		}
+	}
+}
+
+func (e *ends) stream(id, n int) {
+	for range n {
+		if id == 0 {
+			e.put(id, chunk)
+		} else {
+			e.get(id, chunk)
+		}
+	}
+}
+
+func sockets(a, b net.Conn) *ends { return &ends{[2]io.Reader{a, b}, [2]io.Writer{a, b}} }
+
+func ioCases() {
+	var pipes ends
+	for i := range 2 {
+		r, w, err := os.Pipe()
+		pipes.in[i], pipes.out[1-i] = must(r, err), w
+	}
+	measure("pipe, no wait", 1, func(n int) {
+		for range n {
+			pipes.put(0, small)
+			pipes.get(1, small)
+		}
+	})
+	measure("pipe, round trip", 1, together(2, pipes.trip))
+	measure("pipe, 64 KiB writes", 1, together(2, pipes.stream))
+
+	// To connect two sockets to each other, one must give up the port that it has found.
+	spare := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	port := spare.LocalAddr().(*net.UDPAddr)
+	first := must(net.DialUDP("udp", nil, port))
+	spare.Close()
+	second := must(net.DialUDP("udp", port, first.LocalAddr().(*net.UDPAddr)))
+	measure("UDP, round trip", 1, together(2, sockets(first, second).trip))
+
+	config, dialer := net.ListenConfig{KeepAlive: -1}, net.Dialer{KeepAlive: -1}
+	config.SetMultipathTCP(false)
+	listener := must(config.Listen(context.Background(), "tcp", "127.0.0.1:0"))
+	address := listener.Addr().(*net.TCPAddr).AddrPort()
+	dial := func() net.Conn {
+		return must(dialer.DialTCP(context.Background(), "tcp", netip.AddrPort{}, address))
+	}
+	tcp := sockets(dial(), must(listener.Accept()))
+	measure("TCP, round trip", 1, together(2, tcp.trip))
+	measure("TCP, 64 KiB writes", 1, together(2, tcp.stream))
+	measure("connect and accept", 1, together(2, func(id, n int) {
+		for buf := buffers[id][:1]; n > 0; n-- {
+			if id == 0 {
+				conn := dial()
+				must(conn.Write(buf))
+				_, err := conn.Read(buf)
+				check(errors.Is(err, syscall.ECONNRESET) && conn.Close() == nil)
+			} else {
+				conn := must(listener.Accept()).(*net.TCPConn)
+				must(conn.Read(buf))
+				check(conn.SetLinger(0) == nil && conn.Close() == nil)
+			}
+		}
+	}))
 }
 
 // The timers are made once and reused, as a C program's would be.

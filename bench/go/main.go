@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 	"unsafe"
@@ -19,6 +21,7 @@ import (
 
 var workloads = map[string]func(){
 	"version": func() { fmt.Println(runtime.Version()) },
+	"empty":   func() {},
 }
 
 func main() {
@@ -63,15 +66,20 @@ func cpuSeconds() float64 {
 	return clock(clockMonotonic).Seconds()*float64(runtime.NumCPU()) - idle
 }
 
-// repeat calls step at least minimum times, and for a share of $BENCH_SECONDS.
-// It returns the mean time of a step, and how many CPUs were busy.
-func repeat(step func(), share float64, minimum int) (ns, load float64) {
+// window is a share of $BENCH_SECONDS.
+func window(share float64) time.Duration {
 	seconds, err := strconv.ParseFloat(os.Getenv("BENCH_SECONDS"), 64)
 	if err != nil {
 		seconds = 1
 	}
-	cpu, start, steps := cpuSeconds(), time.Now(), 0
-	for ; steps < minimum || time.Since(start).Seconds() < share*seconds; steps++ {
+	return time.Duration(share * seconds * 1e9)
+}
+
+// repeat calls step at least minimum times, and for a share of $BENCH_SECONDS.
+// It returns the mean time of a step, and how many CPUs were busy.
+func repeat(step func(), share float64, minimum int) (ns, load float64) {
+	goal, cpu, start, steps := window(share), cpuSeconds(), time.Now(), 0
+	for ; steps < minimum || time.Since(start) < goal; steps++ {
 		step()
 	}
 	elapsed := time.Since(start)
@@ -82,6 +90,47 @@ func throughput(ops int, round func()) {
 	repeat(round, 0.25, 1)
 	ns, load := repeat(round, 1, 1)
 	fmt.Println(ns/float64(ops), load)
+}
+
+// measure is bench_case(): run does something n times, and each is ops operations.
+func measure(name string, ops int, run func(n int)) {
+	if !must(regexp.MatchString(os.Getenv("BENCH_CASES"), name)) {
+		return
+	}
+	goal, n := float64(window(0.05))/2, 1
+	timed := func() float64 {
+		start := time.Now()
+		run(n)
+		return float64(time.Since(start))
+	}
+	ns := timed()
+	for settled := ns > 40*goal; !settled; {
+		switch {
+		case ns < goal/8:
+			n *= 4
+			ns = timed()
+		case ns < goal:
+			n = int(float64(n)*1.3*goal/ns) + 1
+			ns = timed()
+		default:
+			ns = min(ns, timed())
+			settled = ns >= goal
+		}
+	}
+	fmt.Printf("%s: %f\n", name, ns/float64(n*ops))
+}
+
+const crowd = 8
+
+// together makes a case of several tasks, which each do their part n times.
+func together(tasks int, task func(id, n int)) func(n int) {
+	return func(n int) {
+		var wg sync.WaitGroup
+		for id := range tasks {
+			wg.Go(func() { task(id, n) })
+		}
+		wg.Wait()
+	}
 }
 
 func latency(percentile int, sample func() time.Duration) {

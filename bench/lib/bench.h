@@ -2,7 +2,8 @@
 /*
  * What the C and C++ benchmark programs share; go/main.go is its twin. A program
  * warms up, measures for about $BENCH_SECONDS, and prints one line for bench/run:
- * its figure, and how many CPUs were busy meanwhile.
+ * its figure, and how many CPUs were busy meanwhile. Or it is a table of cases,
+ * each measured briefly and printed on a line of its own.
  */
 #ifndef BENCH_H
 #define BENCH_H
@@ -15,6 +16,7 @@
 extern "C" {
 #endif
 
+#define US 1000L
 #define MS 1000000L
 
 /* The size of each workload's round, the same for every program that runs it. */
@@ -44,6 +46,7 @@ enum {
 	PARKED_TASKS = 25000,
 	QUEUED_OPS = 16384,
 	TIMERS = 1000000,
+	CROWD = 8, /* the tasks of a contended case */
 };
 
 /* A benchmark that went wrong has no figure. */
@@ -54,8 +57,33 @@ __attribute__((noreturn)) void bench_fail(const char *file, int line, const char
 void bench_throughput(void (*round)(void), long ops);
 /* Take at least 100 samples, in nanoseconds, and report a percentile. */
 void bench_latency(int64_t (*sample)(void), int percentile);
+/* Sorts the values. */
+double bench_percentile(double *values, size_t n, int percentile);
 /* Report a figure that is not a time. */
 void bench_report(double value);
+
+struct bench_case {
+	const char *name;
+	void (*run)(long n); /* does it n times */
+	long arg;	     /* in bench_arg meanwhile */
+	long ops;	     /* how many operations each time is, if more than one */
+};
+
+extern long bench_arg;
+
+/* Report nanoseconds for an operation, unless the name fails to match $BENCH_CASES. */
+void bench_case(const struct bench_case *c);
+#define bench_cases(table)                                                       \
+	do {                                                                     \
+		for (size_t i_ = 0; i_ < sizeof(table) / sizeof(*(table)); i_++) \
+			bench_case(&(table)[i_]);                                \
+	} while (0)
+
+/*
+ * Run task(0, n) to task(tasks - 1, n) at once, a new thread for each, and wait for them.
+ * Making and ending the threads is no part of a case's time.
+ */
+void bench_threads(void (*task)(long id, long n), int tasks, long n);
 
 int64_t bench_now(void);
 int bench_cpus(void);
@@ -79,6 +107,9 @@ static inline int64_t bench_timer_delay(long n)
 	return (3600000 + n * 1000003 % 3600000) * MS;
 }
 
+/* A socket of this type, bound to a free loopback port, which it stores. */
+struct sockaddr_in;
+int bench_loopback(int type, struct sockaddr_in *in);
 /* The two ends of a loopback TCP connection, without Nagle's delay. */
 void bench_tcp_pair(int *client, int *server);
 

@@ -67,18 +67,25 @@ int64_t bench_read_offset(long n)
 	return n * 257 % READ_BLOCKS * READ_SIZE;
 }
 
+int bench_loopback(int type, struct sockaddr_in *in)
+{
+	int fd = socket(AF_INET, type, 0);
+	socklen_t len = sizeof(*in);
+
+	*in = (struct sockaddr_in){ .sin_family = AF_INET,
+				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	bench_check(!bind(fd, in, len) && !getsockname(fd, in, &len));
+	return fd;
+}
+
 void bench_tcp_pair(int *client, int *server)
 {
-	struct sockaddr_in in = { .sin_family = AF_INET,
-				  .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	struct sockaddr *addr = (struct sockaddr *)&in;
-	int listener = socket(AF_INET, SOCK_STREAM, 0), on = 1;
-	socklen_t len = sizeof(in);
+	struct sockaddr_in in;
+	int listener = bench_loopback(SOCK_STREAM, &in), on = 1;
 
-	bench_check(!bind(listener, addr, len) && !listen(listener, 1));
-	bench_check(!getsockname(listener, addr, &len));
+	bench_check(!listen(listener, 1));
 	*client = socket(AF_INET, SOCK_STREAM, 0);
-	bench_check(!connect(*client, addr, len));
+	bench_check(!connect(*client, &in, sizeof(in)));
 	*server = accept(listener, NULL, NULL);
 	bench_check(!setsockopt(*client, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
 	bench_check(!setsockopt(*server, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));

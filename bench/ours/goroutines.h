@@ -25,6 +25,35 @@ static inline void go_and_wait(void (*fn)(void *), int n)
 	gmp_wg_wait(&wg);
 }
 
+struct part {
+	void (*task)(long id, long n);
+	long id, n;
+};
+
+static inline void *play_part(void *arg)
+{
+	struct part *part = arg;
+
+	part->task(part->id, part->n);
+	return NULL;
+}
+
+/* As bench_threads(), with goroutines. */
+static inline void together(void (*task)(long id, long n), int tasks, long n)
+{
+	struct gmp_task *handles[tasks];
+	struct part args[tasks];
+
+	for (int i = 0; i < tasks; i++) {
+		args[i] = (struct part){ task, i, n };
+		bench_check(!gmp_spawn(&handles[i], play_part, &args[i], NULL));
+	}
+	for (int i = 0; i < tasks; i++) {
+		bench_check(!gmp_join(handles[i], NULL, GMP_FOREVER));
+		gmp_task_release(handles[i]);
+	}
+}
+
 static inline struct gmp_chan *chan_of_long(size_t capacity)
 {
 	struct gmp_chan *chan = gmp_chan_new(sizeof(long), capacity);

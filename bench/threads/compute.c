@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* blockmix and crunch, with a thread for each task. */
+/* blockmix, crunch and blocks, with a thread for each task. */
 #include <pthread.h>
 #include <string.h>
 
-#include "bench.h"
+#define together bench_threads
+#include "block_cases.h"
 
 static bool blockmix;
 static int tasks;
@@ -31,6 +32,10 @@ static void run(void)
 int main(int argc, char **argv)
 {
 	bench_check(argc == 2);
+	if (!strcmp(argv[1], "blocks")) {
+		bench_cases(block_cases);
+		return 0;
+	}
 	blockmix = !strcmp(argv[1], "blockmix");
 	tasks = blockmix ? BLOCKMIX_TASKS : CRUNCH_TASKS;
 	bench_throughput(run, tasks * (blockmix ? BLOCKMIX_STEPS : CRUNCH_STEPS));

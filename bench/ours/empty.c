@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: MIT
+/* startup: a program whose only goroutine does nothing. */
+#include "goroutines.h"
+
+static void start(void *arg)
+{
+}
