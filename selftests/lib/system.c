@@ -37,13 +37,13 @@ int t_set_cpu_online(int cpu, bool online)
 	return t_write(online ? "1" : "0", "/sys/devices/system/cpu/cpu%d/online", cpu);
 }
 
-/* The number after "@field:", at the start of any line of @text but the first. */
-static long long field_of(const char *text, const char *field)
+/* The number after @field and @mark, at the start of any line of @text but the first. */
+static long long field_of(const char *text, const char *field, char mark)
 {
 	char key[64];
 	const char *at;
 
-	snprintf(key, sizeof(key), "\n%s:", field);
+	snprintf(key, sizeof(key), "\n%s%c", field, mark);
 	at = strstr(text, key);
 	return at ? strtoll(at + strlen(key), NULL, 10) : -ENOENT;
 }
@@ -53,7 +53,7 @@ long long t_task_status(pid_t pid, const char *field)
 	char text[4096];
 	ssize_t len = t_read(text, sizeof(text), "/proc/%d/status", pid ?: getpid());
 
-	return len < 0 ? len : field_of(text, field);
+	return len < 0 ? len : field_of(text, field, ':');
 }
 
 long long t_meminfo(const char *field)
@@ -61,7 +61,7 @@ long long t_meminfo(const char *field)
 	char text[4096];
 	ssize_t len = t_read(text, sizeof(text), "/proc/meminfo");
 
-	return len < 0 ? len : field_of(text, field);
+	return len < 0 ? len : field_of(text, field, ':');
 }
 
 int t_count_threads(pid_t pid)
@@ -116,6 +116,14 @@ int t_cgroup_enter(const char *name, pid_t pid)
 
 	snprintf(text, sizeof(text), "%d", pid);
 	return t_write(text, T_CGROUP "/%s/cgroup.procs", name);
+}
+
+long long t_cgroup_stat(const char *name, const char *file, const char *key)
+{
+	char text[4096] = "\n";
+	ssize_t len = t_read(text + 1, sizeof(text) - 1, T_CGROUP "/%s/%s", name, file);
+
+	return len < 0 ? len : field_of(text, key, ' ');
 }
 
 int t_cgroup_remove(const char *name)

@@ -99,6 +99,8 @@ static inline int t_count_kthreads(const char *prefix)
 #define T_CGROUP "/sys/fs/cgroup"
 int t_cgroup_make(const char *name);
 int t_cgroup_enter(const char *name, pid_t pid);
+/* A number from a file such as cpu.stat. */
+long long t_cgroup_stat(const char *name, const char *file, const char *key);
 /* Waits for it to empty. */
 int t_cgroup_remove(const char *name);
 
