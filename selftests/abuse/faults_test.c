@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Each allocation and user copy of a job fails in turn, and each thread that it makes.
+ * Each allocation and user copy of a job fails in turn: in the caller, in the keeper or M
+ * that works for it, and in kthreadd, which makes its kthreads.
  * The job works or gives an error; the debug kernel's leak scan does the rest.
  */
+#include <dirent.h>
+#include <sys/eventfd.h>
+
 #include <kselftest_harness.h>
 
 #include "abuse.h"
@@ -10,8 +14,20 @@
 #define DEBUGFS		"/sys/kernel/debug/"
 #define PARAMETER(name) "/sys/module/gmpsched/parameters/" name
 
-static int fail_nth;
+#define KTHREADD 2
+
+static int fail_nth = -1;
 static bool armed, injected;
+
+/* Chooses the thread that arm() is about. */
+static void aim_at(pid_t tid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/fail-nth", tid);
+	close(fail_nth);
+	fail_nth = open(path, O_RDWR);
+}
 
 static void arm(long nth)
 {
@@ -35,6 +51,7 @@ FIXTURE(faults){};
 
 FIXTURE_SETUP(faults)
 {
+	aim_at(gettid());
 	ASSERT_EQ(0, t_write("N", DEBUGFS "failslab/ignore-gfp-wait"));
 	ASSERT_EQ(0, t_write("N", DEBUGFS "fail_page_alloc/ignore-gfp-wait"));
 	ASSERT_EQ(0, t_write("N", DEBUGFS "fail_page_alloc/ignore-gfp-highmem"));
@@ -48,25 +65,33 @@ FIXTURE_TEARDOWN(faults)
 {
 }
 
+/* For long jobs, the short form tries only every so many faults. */
+static long stride(long usual)
+{
+	return size_of_run("GMP_FAULT_STRIDE", usual);
+}
+
 /* @job calls arm(), and returns 0 or -errno; @undo follows a success. Returns how many failed. */
 static long fail_each(struct __test_metadata *_metadata, int (*job)(long nth), void (*undo)(void),
-		      long stride)
+		      long step)
 {
-	long failures = 0;
+	long failures = 0, nr_injected = 0;
 
-	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
 	injected = true;
-	for (long nth = 1 + (long)(t_seed() % stride); injected; nth += stride) {
+	for (long nth = 1 + (long)(t_seed() % step); injected; nth += step) {
 		int err = job(nth);
 
 		disarm();
 		failures += !!err;
+		nr_injected += injected;
 		EXPECT_TRUE(!err ||
 			    (injected && (err == -ENOMEM || err == -EFAULT || err == -EAGAIN)))
 		TH_LOG("fault %ld gave %d", nth, err);
 		if (!err)
 			undo();
 	}
+	TH_LOG("%ld faults, of which %ld gave an error", nr_injected, failures);
+	EXPECT_GT(nr_injected, 0);
 	return failures;
 }
 
@@ -87,6 +112,95 @@ TEST_F_TIMEOUT(faults, opening_a_ring, NO_LIMIT)
 {
 	EXPECT_GT(fail_each(_metadata, open_ring, close_ring, 1), 5);
 	EXPECT_TRUE(t_eventually(!count_clients()));
+}
+
+TEST_F_TIMEOUT(faults, making_a_rings_kthreads, NO_LIMIT)
+{
+	aim_at(KTHREADD);
+	fail_each(_metadata, open_ring, close_ring, stride(7));
+	EXPECT_TRUE(t_eventually(!count_clients()));
+}
+
+static int device;
+
+static void *keep(void *nth)
+{
+	aim_at(gettid());
+	arm((long)nth);
+	ioctl(device, GMP_IOC_RING_KEEP);
+	disarm();
+	return NULL;
+}
+
+static int staff_a_ring(long nth)
+{
+	struct gmp_ring_setup setup = { .version = GMP_ABI_VERSION, .entries = 1 };
+	pthread_t keeper;
+	int err;
+
+	device = open(GMP_DEVICE, O_RDWR);
+	if (ioctl(device, GMP_IOC_RING_SETUP, &setup) ||
+	    pthread_create(&keeper, NULL, keep, (void *)nth))
+		return -EIO;
+	err = ioctl(device, GMP_IOC_RING_READY) ? -errno : 0;
+	ioctl(device, GMP_IOC_RING_CLOSE);
+	pthread_join(keeper, NULL);
+	close(device);
+	return err;
+}
+
+static void nothing_to_undo(void)
+{
+}
+
+TEST_F_TIMEOUT(faults, keeping_a_ring, NO_LIMIT)
+{
+	fail_each(_metadata, staff_a_ring, nothing_to_undo, 1);
+	EXPECT_TRUE(t_eventually(!count_clients()));
+}
+
+/* Each kind of operation that allocates or copies as it runs, on a ring with one M. */
+static int run_operations(long nth)
+{
+	int from = memfd_create("from", 0), to = memfd_create("to", 0), event = eventfd(0, 0);
+	struct gmp_cqe cqes[6];
+	uint8_t digest[32];
+	char name[32];
+	int err = 0;
+	pid_t m;
+
+	if (ftruncate(from, 1) || gmp_ring_open(&ring, ARRAY_SIZE(cqes)))
+		return -EIO;
+	snprintf(name, sizeof(name), "gmp%lld/", t_stat("ring", "id"));
+	if (t_find_kthreads(name, &m, 1) != 1)
+		return -EIO;
+	aim_at(m);
+	gmp_prep_poll(gmp_ring_sqe(ring), event, POLLIN);
+	gmp_prep_sha256(gmp_ring_sqe(ring), "abc", 3, digest);
+	gmp_prep_digest(gmp_ring_sqe(ring), from, 0, 1, GMP_DIGEST_CRC32C, digest);
+	gmp_prep_read(gmp_ring_sqe(ring), from, digest, 1, 0);
+	gmp_prep_write(gmp_ring_sqe(ring), to, "a", 1, 0);
+	gmp_prep_copy_file(gmp_ring_sqe(ring), from, 0, to, 4096, 1);
+	arm(nth);
+	if (gmp_ring_submit(ring) != 6 || gmp_ring_reap(ring, cqes, 5, 5, t_deadline()) != 5 ||
+	    eventfd_write(event, 1) || gmp_ring_reap(ring, cqes + 5, 1, 1, t_deadline()) != 1)
+		return -EIO;
+	disarm();
+	for (size_t i = 0; i < ARRAY_SIZE(cqes); i++)
+		err = cqes[i].res < 0 ? (int)cqes[i].res : err;
+	close_ring();
+	close(from);
+	close(to);
+	close(event);
+	return err;
+}
+
+TEST_F_TIMEOUT(faults, running_operations, NO_LIMIT)
+{
+	ASSERT_EQ(0, t_pin(0));
+	ASSERT_EQ(0, t_write("1", PARAMETER("user_kthreads")));
+	EXPECT_GT(fail_each(_metadata, run_operations, nothing_to_undo, 1), 3);
+	ASSERT_EQ(0, t_write("4096", PARAMETER("user_kthreads")));
 }
 
 /* Whatever was accepted must complete. Returns the first error of any kind. */
@@ -146,6 +260,46 @@ TEST_F_TIMEOUT(faults, starting_and_spawning, NO_LIMIT)
 	EXPECT_TRUE(t_eventually(!count_clients()));
 }
 
+static pthread_barrier_t meeting;
+
+static void meet(void *unused)
+{
+	pthread_barrier_wait(&meeting);
+}
+
+/* A runtime's oldest thread is its keeper. */
+static pid_t find_keeper(void)
+{
+	DIR *tasks = opendir("/proc/self/task");
+	pid_t tid = 0;
+
+	while (!tid || tid == getpid())
+		tid = atoi(readdir(tasks)->d_name);
+	closedir(tasks);
+	return tid;
+}
+
+/* It takes three threads to get through. The keeper tries again, so no caller sees an error. */
+static int need_threads(long nth)
+{
+	int err = gmp_start(&(struct gmp_opts){ .procs = 1, .max_threads = 4 });
+
+	aim_at(find_keeper());
+	pthread_barrier_init(&meeting, NULL, 4);
+	arm(nth);
+	for (int i = 0; i < 3; i++)
+		err = err ?: gmp_go(meet, NULL);
+	if (!err)
+		meet(NULL);
+	disarm();
+	return err;
+}
+
+TEST_F_TIMEOUT(faults, making_threads_for_goroutines, NO_LIMIT)
+{
+	EXPECT_EQ(0, fail_each(_metadata, need_threads, stop, 1));
+}
+
 /* The module's own part of insmod: the loader's comes first, and is long. */
 #define FAIL_IN_INIT "/sys/module/gmp_test_fault/parameters/nth"
 
@@ -169,13 +323,28 @@ TEST_F_TIMEOUT(faults, loading_the_module, NO_LIMIT)
 {
 	unload();
 	ASSERT_EQ(0, t_insmod("gmp_test_fault", NULL));
-	EXPECT_GT(fail_each(_metadata, load, unload, size_of_run("GMP_FAULT_STRIDE", 37)), 0);
+	EXPECT_GT(fail_each(_metadata, load, unload, stride(37)), 0);
 	ASSERT_EQ(0, t_rmmod("gmp_test_fault"));
 	ASSERT_EQ(0, t_insmod("gmpsched", NULL));
 	EXPECT_TRUE(module_works());
 }
 
-TEST_F_TIMEOUT(faults, making_each_kthread, NO_LIMIT)
+static int load_plainly(long nth)
+{
+	arm(nth);
+	return t_insmod("gmpsched", NULL);
+}
+
+TEST_F_TIMEOUT(faults, making_the_modules_kthreads, NO_LIMIT)
+{
+	unload();
+	aim_at(KTHREADD);
+	fail_each(_metadata, load_plainly, unload, stride(13));
+	ASSERT_EQ(0, t_insmod("gmpsched", NULL));
+	EXPECT_TRUE(module_works());
+}
+
+TEST_F_TIMEOUT(faults, each_kthread_meets_the_cap, NO_LIMIT)
 {
 	char text[24];
 
