@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Things that happen to busy clients. After each, a client must go on, or be gone and
- * leave nothing behind. The victim is replaced whenever it dies. The veteran gets only
- * what it should survive, and so shows whatever piles up over a long life.
+ * leave nothing behind. The victim is replaced whenever it dies. The long form adds a
+ * veteran, which gets only what it should survive, and so shows whatever piles up.
  */
 #include <glob.h>
 #include <sys/param.h>
@@ -118,9 +118,13 @@ static bool unmaps_its_ring(struct client *c)
 
 static bool runs_out_of_memory(struct client *c)
 {
-	bool right = !t_write("24M", T_CGROUP "/%s/memory.max", c->cgroup) &&
-		     client_wish(c, EAT_MEMORY) && is_gone(c);
+	char limit[24];
+	bool right;
 
+	snprintf(limit, sizeof(limit), "%lldK",
+		 t_read_num(T_CGROUP "/%s/memory.current", c->cgroup) / 1024 + 1024);
+	right = !t_write(limit, T_CGROUP "/%s/memory.max", c->cgroup) &&
+		client_wish(c, EAT_MEMORY) && is_gone(c);
 	c->wrong = 0; /* on its way there, its calls may fail */
 	return !t_write("max", T_CGROUP "/%s/memory.max", c->cgroup) && right;
 }
@@ -197,7 +201,7 @@ static long nr_upsets;
 
 static bool survives(const struct upset *u)
 {
-	struct client *c = u->fatal || t_rand_below(&state, 2) ? victim : veteran;
+	struct client *c = u->fatal || !veteran->pid || t_rand_below(&state, 2) ? victim : veteran;
 
 	nr_upsets++;
 	t_sleep(t_rand_below(&state, 3 * T_MSEC));
@@ -267,17 +271,21 @@ static void read_gauges(int period)
 static void soak(struct __test_metadata *_metadata, long count, long seconds)
 {
 	int64_t start = t_now();
+	bool well = client_start(veteran);
 
 	for (int period = 1; period <= PERIODS; period++) {
-		while (nr_upsets < count * period / PERIODS ||
-		       t_now() < start + seconds * T_SEC * period / PERIODS)
-			ASSERT_TRUE(survives(&upsets[t_rand_below(&state, ARRAY_SIZE(upsets))]));
+		while (well && (nr_upsets < count * period / PERIODS ||
+				t_now() < start + seconds * T_SEC * period / PERIODS))
+			well = survives(&upsets[t_rand_below(&state, ARRAY_SIZE(upsets))]);
+		ASSERT_TRUE(well);
 		fprintf(stderr, "# %lld s, %ld upsets", (t_now() - start) / T_SEC, nr_upsets);
 		read_gauges(period);
 	}
 	for (const struct gauge *g = gauges; g < gauges + ARRAY_SIZE(gauges); g++)
 		EXPECT_LE(g->late, g->early + g->slack);
 	EXPECT_LT(slowest_freeze, 2 * T_SEC);
+	ASSERT_TRUE(client_finish(veteran));
+	veteran->pid = 0;
 }
 
 FIXTURE(clients){};
@@ -300,16 +308,15 @@ TEST_F_TIMEOUT(clients, survive_every_upset, NO_LIMIT)
 {
 	long count = size_of_run("GMP_UPSETS", 0), seconds = size_of_run("GMP_UPSET_SECONDS", 0);
 	long nr_reloads = 1 + count / (long)(ARRAY_SIZE(upsets) + 1);
+	bool well = client_start(victim);
 
-	ASSERT_TRUE(client_start(veteran) && client_start(victim));
-	for (size_t i = 0; i < ARRAY_SIZE(upsets); i++)
-		ASSERT_TRUE(survives(&upsets[i]));
-	if (count || seconds)
+	for (size_t i = 0; well && i < ARRAY_SIZE(upsets); i++)
+		well = survives(&upsets[i]);
+	if (well && (count || seconds))
 		soak(_metadata, count - nr_reloads, seconds);
-	ASSERT_TRUE(client_finish(veteran));
-	veteran->pid = 0;
-	while (nr_reloads--)
-		ASSERT_TRUE(survives(&reload));
+	while (well && nr_reloads--)
+		well = survives(&reload);
+	ASSERT_TRUE(well);
 
 	EXPECT_TRUE(client_finish(victim));
 	EXPECT_TRUE(t_eventually(!count_clients() && kthreads() <= t_nr_cpus() * 2 + 1));
