@@ -104,7 +104,7 @@ func measure(name string, ops int, run func(n int)) {
 		return float64(time.Since(start))
 	}
 	ns := timed()
-	for settled := ns > 40*goal; !settled; {
+	for settled := false; !settled && ns < 40*goal; {
 		switch {
 		case ns < goal/8:
 			n *= 4

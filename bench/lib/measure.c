@@ -179,7 +179,7 @@ static double time_case(const struct bench_case *c, long n)
 
 /*
  * Runs grow until two in a row each fill half the window, so that one stall cannot end
- * the growth; the shorter counts. A very long first run needs none of this.
+ * the growth; the shorter counts. A very long run is not worth repeating.
  */
 void bench_case(const struct bench_case *c)
 {
@@ -191,7 +191,7 @@ void bench_case(const struct bench_case *c)
 		return;
 	bench_arg = c->arg;
 	ns = time_case(c, n);
-	for (bool settled = ns > 40 * goal; !settled;) {
+	for (bool settled = false; !settled && ns < 40 * goal;) {
 		if (ns < goal) {
 			n = ns < goal / 8 ? n * 4 : (long)(n * 1.3 * goal / ns) + 1;
 			ns = time_case(c, n);

@@ -52,7 +52,8 @@ def cells(f, missed):
     def entry(label):
         return f"{label}, {show(f.medians[label], f.unit)}"
 
-    targets = [f"{t:g}" if label == f.best else f"{t:g}× {label}" for label, t in f.targets.items()]
+    targets = [f"{t:g}" if list(f.targets) == [f.best] else f"{t:g}× {label}"
+               for label, t in f.targets.items()]
     if f.limit is not None:
         targets.append(f"at most {show(f.limit, f.unit)}")
     target = "; ".join(targets)

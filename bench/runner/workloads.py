@@ -18,14 +18,15 @@ def load(args):
     for name in args.names:
         if name not in known:
             sys.exit(f"bench: cannot run '{name}' here; choose from: {' '.join(known)}")
-    chosen = {name: known[name] for name in args.names or known}
+    usual = [name for name, w in known.items() if not args.quick or w.get("quick_samples") != 0]
+    chosen = {name: known[name] for name in args.names or usual}
     for w in chosen.values():
         if args.native and "native_targets" in w:
             w["targets"] = w["native_targets"]
         w["programs"] = {OURS: w["ours"]} | w.get("peers", {})
         if not args.quick or w.get("keep_beside"):
             w["programs"] |= w.get("beside", {})
-        w.setdefault("samples", args.samples or (w.get("quick_samples", 3) if args.quick else 5))
+        w.setdefault("samples", args.samples or (w.get("quick_samples", 3) or 1 if args.quick else 5))
     return chosen
 
 
