@@ -116,7 +116,7 @@ static inline bool take(struct mutex *mu)
 	return !(gmp_or32(&mu->state, LOCKED) & LOCKED);
 }
 
-int gmp_mutex_lock_until(struct gmp_mutex *mu, int64_t deadline)
+static noinline int lock_checked(struct gmp_mutex *mu, int64_t deadline)
 {
 	int err = gmp_sync_check(mu);
 
@@ -125,14 +125,26 @@ int gmp_mutex_lock_until(struct gmp_mutex *mu, int64_t deadline)
 	return gmp_acquired(mu, err);
 }
 
+static __always_inline int lock(struct gmp_mutex *mu, int64_t deadline)
+{
+	if (!gmp_sync_is_plain(mu))
+		return lock_checked(mu, deadline);
+	return likely(take(mutex_of(mu))) ? 0 : lock_slow(mutex_of(mu), deadline);
+}
+
+int gmp_mutex_lock_until(struct gmp_mutex *mu, int64_t deadline)
+{
+	return lock(mu, deadline);
+}
+
 int gmp_mutex_lock(struct gmp_mutex *mu)
 {
-	return gmp_mutex_lock_until(mu, GMP_FOREVER);
+	return lock(mu, GMP_FOREVER);
 }
 
 int gmp_mutex_trylock(struct gmp_mutex *mu)
 {
-	return gmp_tried(gmp_mutex_lock_until(mu, GMP_NOWAIT));
+	return gmp_tried(lock(mu, GMP_NOWAIT));
 }
 
 /*
@@ -163,24 +175,30 @@ static noinline bool unlock_to_waiter(struct gmp_m *m, struct mutex *mu)
 	return first;
 }
 
-static __always_inline int unlock(struct gmp_m *m, struct mutex *mu)
+/* One try at unlocking with nobody to wake. */
+static __always_inline bool drop(struct mutex *mu)
 {
-	gmp_hb_release(mu);
-	for (;;) {
-		uint32_t state = gmp_load(&mu->state);
+	uint32_t state = gmp_load(&mu->state);
 
-		if (unlikely(!(state & LOCKED)))
-			return -EPERM;
-		if (unlikely(state == (LOCKED | QUEUED))) {
-			if (unlock_to_waiter(m, mu))
-				return 0;
-		} else if (gmp_cas(&mu->state, state, state & ~LOCKED)) {
-			return 0;
-		}
-	}
+	return state & LOCKED && state != (LOCKED | QUEUED) &&
+	       gmp_cas(&mu->state, state, state & ~LOCKED);
 }
 
-int gmp_mutex_unlock(struct gmp_mutex *mu)
+static int unlock(struct gmp_m *m, struct mutex *mu)
+{
+	gmp_hb_release(mu);
+	while (!drop(mu)) {
+		uint32_t state = gmp_load(&mu->state);
+
+		if (!(state & LOCKED))
+			return -EPERM;
+		if (state == (LOCKED | QUEUED) && unlock_to_waiter(m, mu))
+			break;
+	}
+	return 0;
+}
+
+static noinline int unlock_checked(struct gmp_mutex *mu)
 {
 	int err = gmp_sync_check(mu);
 	struct gmp_m *m;
@@ -191,6 +209,11 @@ int gmp_mutex_unlock(struct gmp_mutex *mu)
 	err = unlock(m, mutex_of(mu));
 	gmp_leave(m);
 	return err;
+}
+
+int gmp_mutex_unlock(struct gmp_mutex *mu)
+{
+	return gmp_sync_is_plain(mu) && likely(drop(mutex_of(mu))) ? 0 : unlock_checked(mu);
 }
 
 void gmp_mutex_release(struct gmp_m *m, struct gmp_mutex *mu)

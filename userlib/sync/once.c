@@ -55,13 +55,18 @@ static noinline int finish(struct once *once)
 	return 0;
 }
 
-int gmp_once_do(struct gmp_once *opaque, void (*fn)(void *), void *arg)
+/* finish() writes DONE before it unlocks, and our caller may free the lock. */
+static inline bool is_done(const struct once *once)
+{
+	return gmp_load_acquire(&once->runner) == DONE && !gmp_load_acquire(&once->lock.held);
+}
+
+static noinline int do_checked(struct gmp_once *opaque, void (*fn)(void *), void *arg)
 {
 	struct once *once = once_of(opaque);
 	int ret = fn ? gmp_sync_check(once) : -EINVAL;
 
-	/* finish() writes DONE before it unlocks, and our caller may free the lock. */
-	if (ret || (gmp_load_acquire(&once->runner) == DONE && !gmp_load_acquire(&once->lock.held)))
+	if (ret || is_done(once))
 		return gmp_acquired(once, ret);
 	ret = begin(once);
 	if (ret != FIRST)
@@ -69,4 +74,11 @@ int gmp_once_do(struct gmp_once *opaque, void (*fn)(void *), void *arg)
 	fn(arg);
 	gmp_hb_release(once);
 	return finish(once);
+}
+
+int gmp_once_do(struct gmp_once *once, void (*fn)(void *), void *arg)
+{
+	if (gmp_sync_is_plain(once) && likely(fn && is_done(once_of(once))))
+		return 0;
+	return do_checked(once, fn, arg);
 }
