@@ -37,8 +37,8 @@ demo:
 	@scripts/guest scripts/demo
 
 clean:
-	rm -rf $(addprefix $(O)/,address arm64 bench bin chaos deb kmod kselftest lib lint logs man \
-		obj selftests settings thread)
+	rm -rf $(addprefix $(O)/,address arm64 bench bin chaos coverage deb kmod kselftest lib lint logs \
+		man obj selftests settings thread)
 
 help:
 	@echo 'all (modules, lib, tools, man)         [KVER=release | KDIR=tree] [O=build]'
@@ -46,8 +46,8 @@ help:
 	@echo 'examples, deb                          into build/bin and build/deb'
 	@echo 'demo                                   hash a real tree in a guest'
 	@echo "test, test-native, test-debug          [KERNELS=6.12] [CPUS=2] [TESTS='ring/*']"
-	@echo 'test-model, test-tools, test-install, test-packages, test-arm64, soak'
-	@echo "bench, bench-native                    [BENCH='nop read'] [QUICK=1]"
+	@echo 'test-model, test-tools, test-install, test-packages, test-arm64, soak, coverage'
+	@echo "bench, bench-native, bench-scaling     [BENCH='nop read'] [CASES=regex] [QUICK=1]"
 	@echo 'lint, format, clean'
 
 -include $(call find,$(O)/obj $(O)/chaos,*.d)

@@ -27,9 +27,6 @@ $(foreach src,$(wildcard bench/ours/*.c), \
 $(O)/bench/shared/%: private override LDFLAGS += -Wl,-rpath,$(abspath $(O)/lib)
 $(O)/bench/counted/%: private override LDFLAGS += -no-pie -Wl,--wrap=bench_throughput
 
-# clang-tidy cannot read kernel code.
-$(O)/lint/bench/modules/%.tidy: ;
-
 $(O)/bench/go/peer: $(wildcard bench/go/*) $(shell command -v go)
 	@command -v go >/dev/null || { echo 'The Go peers need Go 1.26 on PATH.' >&2; exit 1; }
 	$(call quiet,GO)CGO_ENABLED=0 GOTOOLCHAIN=local \

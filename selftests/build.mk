@@ -31,7 +31,8 @@ cflags-selftests += -isystem $(O)/kselftest -Iselftests -Iselftests/lib -Iuserli
 selftest_files := $(wildcard selftests/*/*.c selftests/*/*.cc)
 $(call objects,$(selftest_files)) $(call objects,$(selftest_files),chaos): | $(harness)
 
-.PHONY: soak selftests list-tests test test-native test-debug test-arm64 test-model test-tools test-install test-packages
+.PHONY: selftests list-tests test test-native test-debug test-arm64 soak
+.PHONY: coverage test-model test-tools test-install test-packages
 selftests: $(test_programs)
 
 list-tests:
@@ -50,11 +51,13 @@ test-debug:
 test-arm64:
 	@scripts/arm64 scripts/test --kernels arm64 --tests '$(TESTS)' --cpus '$(one_size)'
 
-test-model test-tools test-install test-packages:
+coverage test-model test-tools test-install test-packages:
 	@scripts/$@
 
+soak: export GMP_TEST_TIMEOUT = 14400
 soak:
-	@GMP_TEST_TIMEOUT=7200 GMP_FUZZ_CALLS=$(or $(CALLS),10000000) GMP_FAULT_STRIDE=1 \
+	@GMP_FUZZ_CALLS=$(or $(CALLS),10000000) GMP_FAULT_STRIDE=1 \
 		scripts/test --kernels debug --cpus '$(one_size)' --tests 'abuse/faults abuse/fuzz'
-	@GMP_TEST_TIMEOUT=7200 GMP_UPSETS=1000 GMP_UPSET_SECONDS=$(or $(SECONDS),1800) \
-		scripts/test --kernels 6.12 --cpus '$(one_size)' --tests abuse/upset
+	@GMP_UPSETS=1000 GMP_UPSET_SECONDS=$(or $(SECONDS),1800) GMP_GROWTH=50 scripts/test \
+		--kernels 6.12 --cpus '$(one_size)' --tests 'abuse/upset abuse/suspend abuse/growth'
+	@scripts/test --kernels kcsan --cpus '$(one_size)' --tests '*'
