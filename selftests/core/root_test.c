@@ -4,6 +4,7 @@
  * other turn a lost wake-up or a missing handoff into a failure, with no timing.
  */
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include <kselftest_harness.h>
 
@@ -62,6 +63,20 @@ TEST_F(root, gs_from_any_context_run_once)
 			EXPECT_GE(t_stat("root", "completed") - before, sizes[i]);
 		}
 	}
+}
+
+#define TRACING "/sys/kernel/tracing/instances/root_test/"
+
+TEST_F(root, a_trace_names_the_function_of_a_g)
+{
+	char text[4096];
+
+	ASSERT_EQ(0, mkdir(TRACING, 0700));
+	ASSERT_EQ(0, t_write("1", TRACING "events/gmpsched/gmp_g_run/enable"));
+	RUN(PROBE_PROCESS, PROBE_RETURN, 1);
+	ASSERT_GT(t_read(text, sizeof(text), TRACING "trace"), 0);
+	EXPECT_NE(NULL, strstr(text, " name=job_fn"));
+	EXPECT_EQ(0, rmdir(TRACING));
 }
 
 TEST_F(root, a_large_tree_spills_and_comes_back)

@@ -63,7 +63,11 @@ TEST_F(governed, load_moves_only_inside_a_pin)
 
 TEST_F(governed, heat_steps_down_whatever_is_asked)
 {
+	char text[4096];
+
 	ASSERT_EQ(0, rig_set_module("thermal_zone", " GMP_Test\r\n"));
+	ASSERT_GT(t_read(text, sizeof(text), "/sys/module/gmpsched/parameters/thermal_zone"), 0);
+	EXPECT_STREQ("GMP_Test", text);
 	EXPECT_EQ(-EINVAL, rig_set_module("thermal_limit", "70000"));
 	ASSERT_EQ(0, rig_set_module("thermal_limit", "70\n"));
 	ASSERT_EQ(0, gmp_pstate_walk(self->fd, self->cpu, 0));
@@ -73,6 +77,8 @@ TEST_F(governed, heat_steps_down_whatever_is_asked)
 	EXPECT_TRUE(REACHES(LAST));
 	EXPECT_EQ(GMP_PSTATE_HEAT, rig_info(self->fd, self->cpu).reason);
 	EXPECT_EQ(70000, rig_info(self->fd, self->cpu).temp);
+	ASSERT_GT(t_read(text, sizeof(text), "/proc/gmpsched/pstate"), 0);
+	EXPECT_NE(NULL, strstr(text, " temp=70000 "));
 	EXPECT_EQ(-ERANGE, gmp_pstate_walk(self->fd, self->cpu, 0));
 
 	ASSERT_EQ(0, rig_set("temp", 64000));
