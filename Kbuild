@@ -11,6 +11,13 @@ gmpsched-$(CONFIG_CPU_FREQ) += kmod/netlink_pstate.o
 
 include $(addprefix $(src)/kmod/, $(addsuffix /Kbuild.mk, kthread ring go pstate))
 
+# For scripts/coverage. gcov derives most counts from others, so none may be lost to a race.
+ifeq ($(GMP_COVERAGE),1)
+GCOV_PROFILE := y
+KCSAN_SANITIZE := n
+ccflags-y += -fprofile-update=atomic
+endif
+
 ifeq ($(GMP_SELFTESTS),1)
 obj-m += $(patsubst $(src)/%.c,%.o,$(filter-out %.mod.c,$(wildcard $(src)/selftests/modules/*.c)))
 endif
