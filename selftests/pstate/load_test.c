@@ -95,13 +95,21 @@ static bool timer_ran(void)
 	return strstr(trace, "function=on_settle");
 }
 
+/* Reading the trace is load too, so it is off until the ladders have come down from that. */
 static bool stays_quiet(void)
 {
-	long long gs = t_stat("root", "completed");
+	long long gs;
+	bool no_g;
 
+	t_write("0", TRACING "/tracing_on");
 	timer_ran();
+	t_sleep(200 * T_MSEC);
+	gs = t_stat("root", "completed");
+	t_write("1", TRACING "/tracing_on");
 	t_sleep(300 * T_MSEC);
-	return !timer_ran() && t_stat("root", "completed") == gs;
+	t_write("0", TRACING "/tracing_on");
+	no_g = t_stat("root", "completed") == gs;
+	return !timer_ran() && no_g;
 }
 
 TEST_F(governed, an_idle_machine_is_left_asleep)
@@ -118,6 +126,7 @@ TEST_F(governed, an_idle_machine_is_left_asleep)
 		timer_ran();
 	})));
 	EXPECT_TRUE(t_eventually(stays_quiet()));
+	EXPECT_EQ(0, t_write("1", TRACING "/tracing_on"));
 	EXPECT_EQ(0, t_write("0", TRACING "/events/timer/timer_expire_entry/enable"));
 }
 
