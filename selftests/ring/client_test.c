@@ -339,7 +339,8 @@ static int second_ring_in_namespace_of(uid_t maker)
 TEST_F(client, subordinate_uids_share_their_owners_caps)
 {
 	ASSERT_EQ(t_write("1", PARAMETER("user_schedulers")), 0);
-	EXPECT_EQ(second_ring_in_namespace_of(T_UID), EMFILE);
+	/* A user with no ring from an earlier test that may still be closing. */
+	EXPECT_EQ(second_ring_in_namespace_of(T_UID + 2), EMFILE);
 	EXPECT_EQ(second_ring_in_namespace_of(0), 0);
 }
 
