@@ -8,6 +8,7 @@
  * S: gmp_ring.lock. It nests inside mmap_lock, so its holder never faults, and
  *    outside keeper_lock.
  * Q: gmp_ring.cq.lock.
+ * T: gmp_ring.sleepers.lock. It nests outside the locks that ready a G.
  * G: set by the submitter, then the G's owner's.
  */
 #ifndef GMP_RING_INTERNAL_H
@@ -67,7 +68,7 @@ struct gmp_ring_g {
 	bool cancelled;
 	union {
 		struct gmp_op_args args;
-		struct hrtimer timer; /* an armed sleep */
+		struct timerqueue_node alarm; /* T: an armed sleep */
 	};
 };
 
@@ -92,6 +93,12 @@ struct gmp_cq {
 	wait_queue_head_t pollers;
 };
 
+struct gmp_sleepers {
+	spinlock_t lock;	      /* T */
+	struct timerqueue_head queue; /* T */
+	struct hrtimer timer;	      /* T: set whenever the queue has a G */
+};
+
 struct gmp_ring {
 	struct gmp_ksched ks;
 	u32 entries;			  /* C */
@@ -112,6 +119,7 @@ struct gmp_ring {
 	struct hlist_head *index;		 /* S: NULL until the first cancel */
 
 	struct gmp_cq cq ____cacheline_aligned;
+	struct gmp_sleepers sleepers ____cacheline_aligned;
 
 	bool drained ____cacheline_aligned; /* closed, and every G has completed */
 	struct mutex cgroup_lock;	    /* outside the kernel's cgroup locks and keeper_lock */
@@ -168,10 +176,10 @@ struct gmp_op_def {
 extern const struct gmp_op_def gmp_ops[GMP_NR_OPS];
 
 int gmp_op_prepare(struct gmp_ring_g *g, const struct gmp_sqe *sqe);
-void gmp_op_args_release(struct gmp_op_args *a);
+void gmp_op_args_release(struct gmp_op_args *a, bool on_m);
 
-/* Lets go of all that @g's operation holds. Does not sleep. */
-static inline void gmp_op_release(struct gmp_ring_g *g)
+/* Lets go of all that @g's operation holds. May sleep if @on_m: in a step, with no lock held. */
+static inline void gmp_op_release(struct gmp_ring_g *g, bool on_m)
 {
 	const struct gmp_op_def *def = &gmp_ops[g->op];
 
@@ -179,7 +187,7 @@ static inline void gmp_op_release(struct gmp_ring_g *g)
 		return;
 	if (g->armed)
 		def->disarm(g);
-	gmp_op_args_release(&g->args);
+	gmp_op_args_release(&g->args, on_m);
 }
 
 /* How much of what is left to do in this step, @max at most. */
@@ -224,6 +232,7 @@ s64 gmp_hash_step(struct gmp_ring_m *m, struct gmp_ring_g *g);
 
 /* wait.c */
 
+void gmp_sleepers_init(struct gmp_sleepers *sleepers);
 int gmp_sleep_check(struct gmp_ring_g *g);
 s64 gmp_sleep_step(struct gmp_ring_m *m, struct gmp_ring_g *g);
 void gmp_sleep_disarm(struct gmp_ring_g *g);

@@ -126,12 +126,26 @@ static int take_files(struct gmp_op_args *a, const struct gmp_sqe *sqe, unsigned
 	return a->file_out ? 0 : -EBADF;
 }
 
-void gmp_op_args_release(struct gmp_op_args *a)
+/*
+ * A file's release can block for as long as its owner likes, as a lingering socket's
+ * does. fput() leaves a user thread's to that thread, but a kthread's to one work
+ * item that the whole machine shares. So an M does its own. No unmount waits for an
+ * M, and the file is never the ring's, which no operation accepts.
+ */
+static void file_put(struct file *file, bool on_m)
+{
+	if (on_m)
+		__fput_sync(file);
+	else
+		fput(file);
+}
+
+void gmp_op_args_release(struct gmp_op_args *a, bool on_m)
 {
 	if (a->file)
-		fput(a->file);
+		file_put(a->file, on_m);
 	if (a->file_out)
-		fput(a->file_out);
+		file_put(a->file_out, on_m);
 	kfree(a->state);
 }
 
@@ -164,6 +178,6 @@ int gmp_op_prepare(struct gmp_ring_g *g, const struct gmp_sqe *sqe)
 		err = take_files(&g->args, sqe, def->flags);
 	err = err ?: def->check(g);
 	if (err)
-		gmp_op_args_release(&g->args);
+		gmp_op_args_release(&g->args, false);
 	return err;
 }

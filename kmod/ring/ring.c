@@ -161,6 +161,7 @@ static void ring_free(struct gmp_sched *s)
 {
 	struct gmp_ring *ring = gmp_ring_of(s);
 
+	hrtimer_cancel(&ring->sleepers.timer);
 	mutex_lock(&ring->lock);
 	gmp_index_for_each(ring, g_drop_caller);
 	gmp_caller_put(ring->caller);
@@ -255,6 +256,7 @@ struct gmp_sched *gmp_ring_create(void __user *arg, size_t size)
 	mutex_init(&ring->lock);
 	mutex_init(&ring->cgroup_lock);
 	gmp_cq_init(&ring->cq);
+	gmp_sleepers_init(&ring->sleepers);
 	return &ring->ks.sched;
 
 destroy:

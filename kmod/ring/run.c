@@ -46,6 +46,8 @@ static enum gmp_step ring_run(struct gmp_worker *w, struct gmp_g *base)
 		if (res == GMP_OP_YIELD || was_interrupted(res))
 			return GMP_STEP_YIELD;
 	}
+	/* Whoever reaps the completion finds the files let go of. */
+	gmp_op_release(g, true);
 	m->res = res;
 	return GMP_STEP_DONE;
 }
@@ -78,8 +80,9 @@ static __always_inline void ring_finish(struct gmp_worker *w, struct gmp_g *base
 	if (next && breaks_chain(g, res))
 		WRITE_ONCE(next->cancelled, true);
 	res = final_result(g, res);
-	/* Whoever reaps the completion finds the files let go of, and nothing left to cancel. */
-	gmp_op_release(g);
+	if (!w)
+		gmp_op_release(g, false);
+	/* Whoever reaps the completion finds nothing left to cancel. */
 	WRITE_ONCE(g->in_flight, false);
 	gmp_cq_post(ring, g->user_data, res);
 

@@ -71,7 +71,7 @@ static void chain_abandon(struct gmp_ring *ring, struct submission *sub)
 
 		sub->first = g->next;
 		g->in_flight = false;
-		gmp_op_release(g);
+		gmp_op_release(g, false);
 		gmp_g_free(&ring->ks, &ring->gfree, &g->g);
 		cond_resched();
 	}

@@ -2,11 +2,18 @@
 /*
  * Gs that wait without an M: sleep and poll. The timer or wait queue only readies
  * the G, whose next step looks for itself whether the wait is over.
+ *
+ * A ring's sleeps share one timer. With one each, a client could have them all
+ * expire in a single interrupt.
  */
 #include <linux/magic.h>
 #include <linux/slab.h>
 
 #include "ring/internal.h"
+
+/* A ring's timer readies no more Gs than this at once, and then leaves its CPU alone a while. */
+#define SLEEP_BATCH   64
+#define SLEEP_REST_NS (20 * NSEC_PER_USEC)
 
 /* A pipe that is open both ways has two queues. No file that we accept has more. */
 #define POLL_QUEUES 2
@@ -24,10 +31,35 @@ static void g_ready(struct gmp_ring_g *g)
 	gmp_g_ready(&g->caller->ring->ks, &g->g);
 }
 
-static enum hrtimer_restart sleep_expired(struct hrtimer *timer)
+static enum hrtimer_restart sleepers_wake(struct hrtimer *timer)
 {
-	g_ready(container_of(timer, struct gmp_ring_g, timer));
+	struct gmp_sleepers *sleepers = container_of(timer, struct gmp_sleepers, timer);
+	struct timerqueue_node *first;
+	ktime_t now = ktime_get();
+	int left = SLEEP_BATCH;
+	unsigned long flags;
+
+	spin_lock_irqsave(&sleepers->lock, flags);
+	while ((first = timerqueue_getnext(&sleepers->queue)) && first->expires <= now && left--) {
+		timerqueue_del(&sleepers->queue, first);
+		g_ready(container_of(first, struct gmp_ring_g, alarm));
+	}
+	/* Not HRTIMER_RESTART: an M may have started the timer since it fired. */
+	if (first) {
+		ktime_t rested = ktime_add_ns(ktime_get(), SLEEP_REST_NS);
+
+		hrtimer_start(timer, max(first->expires, rested), HRTIMER_MODE_ABS);
+	}
+	spin_unlock_irqrestore(&sleepers->lock, flags);
 	return HRTIMER_NORESTART;
+}
+
+void gmp_sleepers_init(struct gmp_sleepers *sleepers)
+{
+	spin_lock_init(&sleepers->lock);
+	timerqueue_init_head(&sleepers->queue);
+	hrtimer_init(&sleepers->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	sleepers->timer.function = sleepers_wake;
 }
 
 int gmp_sleep_check(struct gmp_ring_g *g)
@@ -37,24 +69,34 @@ int gmp_sleep_check(struct gmp_ring_g *g)
 
 s64 gmp_sleep_step(struct gmp_ring_m *m, struct gmp_ring_g *g)
 {
-	ktime_t duration;
+	struct gmp_sleepers *sleepers = &g->caller->ring->sleepers;
+	ktime_t expires;
 
 	if (g->armed)
-		return hrtimer_expires_remaining(&g->timer) > 0 ? GMP_OP_WAIT : 0;
-	duration = ns_to_ktime(g->args.len);
-	if (!duration)
+		return ktime_before(ktime_get(), g->alarm.expires) ? GMP_OP_WAIT : 0;
+	if (!g->args.len)
 		return 0;
+	expires = ktime_add_safe(ktime_get(), ns_to_ktime(g->args.len));
 	g->armed = true;
-	hrtimer_init(&g->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
-	g->timer.function = sleep_expired;
-	hrtimer_start(&g->timer, duration, HRTIMER_MODE_REL);
+	timerqueue_init(&g->alarm);
+	g->alarm.expires = expires;
+
+	spin_lock_irq(&sleepers->lock);
+	if (timerqueue_add(&sleepers->queue, &g->alarm))
+		hrtimer_start(&sleepers->timer, expires, HRTIMER_MODE_ABS);
+	spin_unlock_irq(&sleepers->lock);
 	return GMP_OP_WAIT;
 }
 
 void gmp_sleep_disarm(struct gmp_ring_g *g)
 {
-	hrtimer_cancel(&g->timer);
-	g->args = (struct gmp_op_args){}; /* the timer has been lying on them */
+	struct gmp_sleepers *sleepers = &g->caller->ring->sleepers;
+
+	spin_lock_irq(&sleepers->lock);
+	if (timerqueue_node_queued(&g->alarm))
+		timerqueue_del(&sleepers->queue, &g->alarm);
+	spin_unlock_irq(&sleepers->lock);
+	g->args = (struct gmp_op_args){}; /* the alarm has been lying on them */
 }
 
 static int watch_woken(struct wait_queue_entry *entry, unsigned int mode, int sync, void *key)

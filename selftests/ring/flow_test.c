@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gs in flight: push-back, waiting, chains, cancelling, handoff and closing. */
+#include <netinet/in.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -313,6 +314,56 @@ TEST(a_g_keeps_its_file_when_the_descriptor_is_reused)
 	ASSERT_EQ(eventfd_write(gate, 1), 0);
 	ring_collect(ring, res, 2);
 	EXPECT_STREQ(seen, "old");
+}
+
+/* A socket whose release blocks until @peer, which has not read what it was sent, is closed. */
+static int lingering_socket(int *peer)
+{
+	struct sockaddr_in at = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	int listener = socket(AF_INET, SOCK_STREAM, 0), fd = socket(AF_INET, SOCK_STREAM, 0);
+	struct linger linger = { .l_onoff = 1, .l_linger = 3600 };
+	int small = PAGE, large = 128 * KIB;
+	socklen_t size = sizeof(at);
+
+	must(!setsockopt(listener, SOL_SOCKET, SO_RCVBUF, &small, sizeof(small)));
+	must(!setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &large, sizeof(large)));
+	must(!setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)));
+	must(!bind(listener, (struct sockaddr *)&at, size) && !listen(listener, 1));
+	must(!getsockname(listener, (struct sockaddr *)&at, &size));
+	must(!connect(fd, (struct sockaddr *)&at, size));
+	*peer = accept(listener, NULL, NULL);
+	must(*peer >= 0 && send(fd, pages_then_hole(large), large, MSG_DONTWAIT) > 8 * PAGE);
+	return fd;
+}
+
+/* A new ring, whose one G waits for input on @fd and has the last reference to it. */
+static struct gmp_ring *ring_left_holding(int fd)
+{
+	struct gmp_ring *ring = ring_new(2);
+
+	gmp_prep_poll(ring_add(ring, 0), fd, POLLIN);
+	must(gmp_ring_submit(ring) == 1 && !close(fd));
+	return ring;
+}
+
+TEST(a_slow_release_holds_up_only_its_own_g)
+{
+	struct gmp_ring *slow, *other;
+	int peer, fds[2];
+
+	slow = ring_left_holding(lingering_socket(&peer));
+	ASSERT_EQ(shutdown(peer, SHUT_WR), 0);
+	ASSERT_TRUE(ring_stays_pending(slow));
+
+	ASSERT_EQ(pipe(fds), 0);
+	other = ring_left_holding(fds[0]);
+	ASSERT_EQ(write(fds[1], "", 1), 1);
+	ASSERT_EQ(ring_next(other).res, POLLIN);
+	EXPECT_EQ(poll(&(struct pollfd){ .fd = fds[1] }, 1, 0), 1); /* it has no reader */
+
+	ASSERT_TRUE(ring_stays_pending(slow));
+	close(peer);
+	EXPECT_GT(ring_next(slow).res, 0);
 }
 
 TEST(gs_stuck_in_slow_reads_delay_no_other_and_their_threads_retire)

@@ -375,6 +375,37 @@ TEST(sleeps_are_never_early_and_hold_no_thread)
 	gmp_ring_close(ring);
 }
 
+static int count_sleep_timers(void)
+{
+	static char list[MIB];
+	int n = 0;
+
+	must(t_read(list, sizeof(list), "/proc/timer_list") > 0);
+	for (const char *at = list; (at = strstr(at, "sleepers_wake")); at++)
+		n++;
+	return n;
+}
+
+TEST(sleeps_that_end_together_share_one_timer_and_all_end)
+{
+	enum {
+		N = 1000
+	};
+	struct gmp_ring *ring = ring_new(2 * N);
+	int64_t res[N];
+
+	for (int i = 0; i < N; i++)
+		gmp_prep_sleep(ring_add(ring, N), HOUR);
+	for (int i = 0; i < N; i++)
+		gmp_prep_sleep(ring_add(ring, i), 50 * T_MSEC - i * T_USEC);
+	ring_collect(ring, res, N);
+	for (int i = 0; i < N; i++)
+		ASSERT_EQ(res[i], 0);
+	EXPECT_TRUE(t_eventually(count_sleep_timers() == 1));
+	gmp_ring_close(ring);
+	EXPECT_TRUE(t_eventually(count_sleep_timers() == 0));
+}
+
 TEST(poll_reports_what_poll_does)
 {
 	struct itimerspec soon = { .it_value.tv_nsec = T_MSEC };
