@@ -55,8 +55,11 @@ struct gmp_ladder *gmp_ladder_get_from(unsigned int cpu)
 /* @l may be NULL. */
 void gmp_ladder_put(struct gmp_ladder *l)
 {
-	if (l && refcount_dec_and_test(&l->ref))
-		wake_up_var(&l->ref);
+	if (!l || !refcount_dec_and_test(&l->ref))
+		return;
+	/* Pairs with the wait in ladder_remove(): it sees the zero, or we see it waiting. */
+	smp_mb__after_atomic();
+	wake_up_var(&l->ref);
 }
 
 int gmp_pstate_rung(int cpu)
