@@ -130,7 +130,10 @@ void gmp_m_set_state(struct gmp_m *m, enum gmp_m_state state)
 	if (was == GMP_M_NEW)
 		gmp_m_count_new(m, -1);
 	if (state == GMP_M_READY || was == GMP_M_READY) {
-		WRITE_ONCE(s->nr_ready, s->nr_ready + (state == GMP_M_READY ? 1 : -1));
+		int change = state == GMP_M_READY ? 1 : -1;
+
+		WRITE_ONCE(s->nr_hogs, s->nr_hogs + m->hog * change);
+		WRITE_ONCE(s->nr_ready, s->nr_ready + change);
 		WRITE_ONCE(s->shared->nr_ready, s->nr_ready);
 	}
 	/* Pairs with m_is_busy(): a parked M that sees this also sees its P. */

@@ -61,11 +61,12 @@ struct gmp_m {
 	struct gmp_p *p;	     /* M, or L while parked: the P it last held. Never NULL */
 	bool blocked;		     /* M: it went to sleep in a G */
 	bool lent;		     /* M: it moved that P to syscall */
-	bool dismissed;		     /* L: it must leave */
-	u64 due;		     /* L, while ready: when its turn should come */
-	enum gmp_m_state state;	     /* L */
-	struct list_head parked;     /* L: in gmp_p.spares or gmp_sched.ready */
-	struct list_head node;	     /* L: in gmp_sched.ms */
+	bool hog;		 /* M, constant while ready: its G has overrun again and again */
+	bool dismissed;		 /* L: it must leave */
+	u64 due;		 /* L, while ready: when its turn should come */
+	enum gmp_m_state state;	 /* L */
+	struct list_head parked; /* L: in gmp_p.spares or gmp_sched.ready */
+	struct list_head node;	 /* L: in gmp_sched.ms */
 	wait_queue_head_t wait;
 };
 
@@ -112,6 +113,7 @@ struct gmp_sched {
 	unsigned int nr_dismissed;		   /* L */
 	unsigned int nr_spares;			   /* L */
 	unsigned int nr_ready;			   /* L */
+	unsigned int nr_hogs;			   /* L: among the ready */
 	struct list_head ms;			   /* L */
 	struct list_head ready[GMP_NR_PRIORITIES]; /* L: longest wait first */
 	bool stopped;				   /* L: no M is given a P */

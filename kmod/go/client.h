@@ -37,6 +37,7 @@ struct gmp_go_m {
 	u64 switches; /* the P's count at the last tick */
 	u64 g_ns;     /* since the current G began or last blocked */
 	u64 slice_ns; /* since the current slice began */
+	bool overran; /* the current G has been preempted since then */
 	bool loose;   /* it could run its G's code without our knowing first */
 	struct rcu_head rcu;
 };
@@ -61,6 +62,7 @@ void gmp_records_flush(struct gmp_m *m);
 
 /* tick.c */
 void gmp_tick_resumed(struct gmp_m *m, bool had_blocked);
+void gmp_tick_end_turn(struct gmp_m *m, bool preempted);
 void gmp_tick_begin_turn(struct gmp_m *m);
 void gmp_tick_kick(const struct gmp_sched *s);
 bool gmp_go_signal(struct gmp_m *m);

@@ -93,6 +93,7 @@ static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 	if (gmp_world_is_stopper(go))
 		return 0; /* nobody else could start the world again */
 	gmp_world_set_loose(m, false);
+	gmp_tick_end_turn(m, nr == _IOC_NR(GMP_GO_YIELD) && arg);
 	err = nr == _IOC_NR(GMP_GO_PARK) ? gmp_m_park(m) : gmp_m_yield(m, arg);
 	if (err)
 		return err == -EINTR ? -ERESTARTNOINTR : err;
@@ -187,6 +188,7 @@ static void go_release(struct gmp_sched *s)
 
 static void go_blocked(struct gmp_m *m)
 {
+	gmp_go_m_of(m)->overran = false;
 	gmp_records_flush(m);
 	gmp_world_blocked(m);
 }

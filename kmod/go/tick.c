@@ -22,6 +22,12 @@
 /* The longest. Clients share the timer, so one with a long slice must not take it away. */
 #define MAX_TICK_NS (2 * NSEC_PER_MSEC)
 
+/* In slices: a hog's turn, while only other hogs wait. Switching among them helps nobody. */
+#define HOG_TURN 5
+
+/* In place of a time to the next tick: it will only look whether anything has changed. */
+#define ON_THE_BEAT 0
+
 struct tick {
 	struct hrtimer timer;
 	bool armed;
@@ -122,6 +128,26 @@ static bool is_outranked(const struct gmp_go_m *gm)
 	       (priority == GMP_PRIORITY_LOW && gmp_better_work_waits(s->shared, s->nr_procs));
 }
 
+/*
+ * Linux ends a turn on a shared CPU only at its own tick, which may be 10 ms off, and whoever
+ * waits may be a client with a timer due. This has it look now; the choice is still its own.
+ */
+static void share_cpu(struct gmp_p_shared *ps)
+{
+	if (single_task_running()) {
+		WRITE_ONCE(ps->crowded, 0);
+		return;
+	}
+	set_tsk_need_resched(current);
+	set_preempt_need_resched();
+}
+
+static bool only_hogs_wait(const struct gmp_sched *s)
+{
+	return READ_ONCE(s->nr_ready) == READ_ONCE(s->nr_hogs) &&
+	       !gmp_work_waits(s->shared, s->nr_procs);
+}
+
 static u64 tick_with_p(struct gmp_go_m *gm, struct gmp_p *p, u64 elapsed)
 {
 	struct gmp_p_shared *ps = p->shared;
@@ -131,11 +157,13 @@ static u64 tick_with_p(struct gmp_go_m *gm, struct gmp_p *p, u64 elapsed)
 	bool others_wait;
 
 	follow_cpu(p);
-	if (READ_ONCE(ps->crowded) && single_task_running())
-		WRITE_ONCE(ps->crowded, 0);
+	if (READ_ONCE(ps->crowded))
+		share_cpu(ps);
 	gm->switches += switched;
-	if (switched)
+	if (switched) {
 		gm->g_ns = switched > 1 ? 0 : elapsed / 2;
+		gm->overran = false;
+	}
 	gmp_p_report_backlog(p);
 
 	others_wait = gmp_p_offers_work(ps) || READ_ONCE(s->shared->global_len) ||
@@ -155,8 +183,9 @@ static u64 tick_with_p(struct gmp_go_m *gm, struct gmp_p *p, u64 elapsed)
 		return slice_left(gm);
 	if (READ_ONCE(p->offline))
 		return tick_preempt(gm);
-	if (!others_wait)
-		return slice;
+	if (!others_wait ||
+	    (gm->overran && gm->g_ns < HOG_TURN * slice && !is_outranked(gm) && only_hogs_wait(s)))
+		return ON_THE_BEAT;
 	/* A searcher is about to take that work; or there is no thread to give the P to. */
 	if (READ_ONCE(s->shared->nr_spinning) ||
 	    !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_ready)))
@@ -168,6 +197,16 @@ static u64 tick_with_p(struct gmp_go_m *gm, struct gmp_p *p, u64 elapsed)
 static u64 longest_tick(const struct gmp_m *m)
 {
 	return gmp_m_priority(m) == GMP_PRIORITY_LOW ? GMP_BRISK_TICK_NS : MAX_TICK_NS;
+}
+
+/* The beat is a multiple of the period, where Linux's own tick often pays for the interrupt. */
+static ktime_t next_tick(const struct gmp_m *m, u64 delay)
+{
+	u64 now = ktime_get_ns(), period = min(gmp_sched_slice(m->sched), longest_tick(m));
+
+	if (delay == ON_THE_BEAT)
+		return (div64_u64(now, period) + 1) * period;
+	return now + min(delay, longest_tick(m));
 }
 
 static enum hrtimer_restart tick_fire(struct hrtimer *timer)
@@ -197,7 +236,7 @@ static enum hrtimer_restart tick_fire(struct hrtimer *timer)
 		next = p ? tick_with_p(gm, p, elapsed) : tick_without_p(gm);
 	else if (!gmp_world_is_stopper(gmp_go_of(m->sched)))
 		tick_signal(m);
-	hrtimer_set_expires(timer, ktime_add_ns(ktime_get(), min(next, longest_tick(m))));
+	hrtimer_set_expires(timer, next_tick(m, next));
 	return HRTIMER_RESTART;
 }
 
@@ -217,6 +256,17 @@ void gmp_tick_resumed(struct gmp_m *m, bool had_blocked)
 		hrtimer_start(&tick->timer, min(gmp_sched_slice(m->sched), longest_tick(m)) / 2,
 			      HRTIMER_MODE_REL_PINNED);
 	}
+}
+
+/* The calling M is about to park. */
+void gmp_tick_end_turn(struct gmp_m *m, bool preempted)
+{
+	struct gmp_go_m *gm = gmp_go_m_of(m);
+
+	local_irq_disable();
+	m->hog = preempted && gm->overran;
+	gm->overran = preempted;
+	local_irq_enable();
 }
 
 /* The calling M has been given a P, perhaps without having slept. */
