@@ -315,6 +315,15 @@ TEST(a_busy_p_adopts_the_queue_of_a_descheduled_one)
 	EXPECT_EQ(1, get(p));
 }
 
+TEST(two_may_always_spin)
+{
+	struct gmp_m_shared m[2] = {};
+
+	work_init(2);
+	EXPECT_TRUE(gmp_spin_begin(&work, &m[0]));
+	EXPECT_TRUE(gmp_spin_begin(&work, &m[1]));
+}
+
 TEST(the_last_spinner_wakes_in_the_producers_place)
 {
 	struct gmp_m_shared m[3] = {};

@@ -241,14 +241,19 @@ static inline struct gmp_link *gmp_work_end_slice(struct gmp_work *w, struct gmp
 	return g ?: next;
 }
 
-/* May this M go looking? Not if half of the busy Ps already are. */
+/*
+ * May this M go looking? Not if half of the busy Ps already are. Unlike in Go, two always
+ * may: the first may have yet to wake, for work that the second can have at once.
+ */
 static inline bool gmp_spin_begin(struct gmp_work *w, struct gmp_m_shared *ms)
 {
 	struct gmp_shared *sh = w->shared;
+	__u32 others;
 
 	if (ms->spinning)
 		return true;
-	if (2 * gmp_load(&sh->nr_spinning) + gmp_load(&sh->nr_wakeable) >= gmp_work_nr_live(w))
+	others = gmp_load(&sh->nr_spinning);
+	if (others > 1 && 2 * others + gmp_load(&sh->nr_wakeable) >= gmp_work_nr_live(w))
 		return false;
 	gmp_add32(&sh->nr_spinning, 1);
 	ms->spinning = 1;
