@@ -18,8 +18,9 @@ FIXTURE_SETUP(governed)
 	self->cpu = t_nr_cpus() - 1;
 	self->fd = rig_up("shared=2", "gmpsched");
 	ASSERT_GE(self->fd, 0);
-	ASSERT_TRUE(rig_eventually(rig_clock(self->cpu) == rig_khz[LAST]));
+	/* Our own work may lift the ladder again, so the log must begin before it has come down. */
 	ASSERT_EQ(0, rig_log_clear());
+	ASSERT_TRUE(rig_eventually(rig_clock(self->cpu) == rig_khz[LAST]));
 	self->ladder = rig_info(self->fd, self->cpu);
 }
 
