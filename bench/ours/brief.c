@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * trace-on: brief go|ring [WORK] runs goroutines or kernel Gs of a given size.
- * Without one, it prints the size at which each takes 10 us on this machine.
+ * Without one, it prints the size at which each takes 10 us; give it one CPU for that.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,7 +64,7 @@ static long calibrate(void (*round)(void))
 			took = bench_now() - start;
 			best = took < best ? took : best;
 		}
-		if (best * bench_cpus() >= (int64_t)G_NS * TASKS)
+		if (best >= (int64_t)G_NS * TASKS)
 			return work;
 	}
 }
