@@ -21,9 +21,10 @@ format:
 ifdef KSOURCE
 stamps := $(O)/lint
 stamp = mkdir -p $(@D) && touch $@
-kernel_code := kmod/% bench/modules/% selftests/modules/%
+kernel_code := kmod/% selftests/modules/%
 shell_files := $(shell grep -lE '^\#(!.*sh$$| shellcheck shell)' $(lint_files) /dev/null)
-tidy_files := $(filter-out $(kernel_code) userlib/arch/%,$(filter %.c,$(lint_files))) \
+tidy_files := $(filter-out $(kernel_code) bench/modules/% userlib/arch/%, \
+	$(filter %.c,$(lint_files))) \
 	$(filter $(lib_sources),$(filter userlib/arch/%.c,$(lint_files)))
 licensed := $(filter %.c %.h %.cc %.S %.go %.mk %.py Makefile Kbuild,$(lint_files)) $(shell_files)
 
