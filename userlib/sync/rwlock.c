@@ -13,6 +13,12 @@
 #define QUEUED 2ULL /* changes under lock */
 #define READER 4ULL /* the rest of the word counts them */
 
+/*
+ * Those who are handed the lock are not running yet. If all who came meanwhile queued, the
+ * queue would never empty, and each turn would cost a switch. So they let others run first.
+ */
+#define YIELDS 2
+
 struct rwlock {
 	uint64_t state;
 	struct gmp_lock lock;
@@ -64,7 +70,12 @@ static noinline int lock_slow(struct rwlock *rw, uint64_t self, int64_t deadline
 
 	if (gmp_expired(deadline))
 		return -ETIMEDOUT;
-	m = gmp_enter();
+	for (int i = 0; i < YIELDS && deadline == GMP_FOREVER; i++) {
+		gmp_yield();
+		if (take_or_flag(rw, self, 0))
+			return 0;
+	}
+	m = gmp_reenter();
 	gmp_lock(&rw->lock);
 	if (take_or_flag(rw, self, QUEUED)) {
 		gmp_unlock(&rw->lock);
