@@ -161,11 +161,24 @@ void gmp_m_release(struct gmp_m *m)
 	gmp_p_put_away(p);
 }
 
+/* Gs behind a blocked kthread need not wait for a thief: a spare is pinned to the CPU it left. */
+static bool p_is_stranded(const struct gmp_p *p)
+{
+	return p && p->sched->ops->resident && GMP_STATE(READ_ONCE(p->status)) == GMP_P_SYSCALL &&
+	       !gmp_p_is_unwanted(p) && gmp_runq_len(&p->shared->runq);
+}
+
+static bool wants_searcher(const struct gmp_sched *s, const struct gmp_p *near)
+{
+	return p_is_stranded(near) ||
+	       (!READ_ONCE(s->shared->nr_spinning) && gmp_work_waits(s->shared, s->nr_procs));
+}
+
 /* @leaving: the caller is about to sleep, so its CPU is the best place for the next M. */
 void gmp_dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 {
 	struct gmp_shared *sh = s->shared;
-	bool new_work = !READ_ONCE(sh->nr_spinning) && gmp_work_waits(sh, s->nr_procs);
+	bool new_work = wants_searcher(s, near);
 
 	lockdep_assert_held(&s->lock);
 	while (new_work || s->nr_ready) {
@@ -218,7 +231,7 @@ void gmp_sched_wake(struct gmp_sched *s, struct gmp_p *near)
 {
 	unsigned long flags;
 
-	if (!gmp_wants_p(s->shared) && !READ_ONCE(s->nr_ready))
+	if (!gmp_wants_p(s->shared) && !READ_ONCE(s->nr_ready) && !p_is_stranded(near))
 		return;
 	spin_lock_irqsave(&s->lock, flags);
 	gmp_dispatch(s, near, false);
@@ -291,8 +304,7 @@ void gmp_m_lend(struct gmp_m *m)
 		return;
 	WRITE_ONCE(m->shared->p, 0);
 	m->lent = gmp_p_move(p, GMP_OWNED(GMP_P_RUNNING, m->id), GMP_OWNED(GMP_P_SYSCALL, m->id));
-	if (READ_ONCE(s->nr_ready) || gmp_p_is_unwanted(p) ||
-	    (!READ_ONCE(s->shared->nr_spinning) && gmp_work_waits(s->shared, s->nr_procs)))
+	if (READ_ONCE(s->nr_ready) || gmp_p_is_unwanted(p) || wants_searcher(s, p))
 		irq_work_queue(&p->retake);
 }
 
