@@ -5,11 +5,6 @@
 /* How far down a list to look for an M that last ran on this CPU. */
 #define LOOK_AHEAD 4
 
-static bool p_is(const struct gmp_p *p, enum gmp_p_status status)
-{
-	return GMP_STATE(READ_ONCE(p->status)) == status && !gmp_p_is_unwanted(p);
-}
-
 /* Is @p's CPU taken: by the waker, who is likely to go on running, or by another client? */
 static bool p_cpu_is_taken(const struct gmp_p *p)
 {
@@ -27,16 +22,16 @@ struct gmp_p *gmp_p_choose(struct gmp_sched *s, struct gmp_p *near)
 {
 	struct gmp_p *p, *taken = NULL, *lent = NULL;
 
-	if (near && (p_is(near, GMP_P_IDLE) || p_is(near, GMP_P_SYSCALL)))
+	if (near && (gmp_p_is(near, GMP_P_IDLE) || gmp_p_is(near, GMP_P_SYSCALL)))
 		return near;
 	gmp_for_each_p(p, s) {
-		if (p_is(p, GMP_P_IDLE)) {
+		if (gmp_p_is(p, GMP_P_IDLE)) {
 			if (!p_cpu_is_taken(p))
 				return p;
 			/* The waker's own CPU is at least the client's own. */
 			if (!taken || READ_ONCE(p->cpu) == smp_processor_id())
 				taken = p;
-		} else if (p_is(p, GMP_P_SYSCALL)) {
+		} else if (gmp_p_is(p, GMP_P_SYSCALL)) {
 			lent = p;
 		}
 	}

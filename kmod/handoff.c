@@ -164,8 +164,8 @@ void gmp_m_release(struct gmp_m *m)
 /* Gs behind a blocked kthread need not wait for a thief: a spare is pinned to the CPU it left. */
 static bool p_is_stranded(const struct gmp_p *p)
 {
-	return p && p->sched->ops->resident && GMP_STATE(READ_ONCE(p->status)) == GMP_P_SYSCALL &&
-	       !gmp_p_is_unwanted(p) && gmp_runq_len(&p->shared->runq);
+	return p && p->sched->ops->resident && gmp_p_is(p, GMP_P_SYSCALL) &&
+	       gmp_runq_len(&p->shared->runq);
 }
 
 static bool wants_searcher(const struct gmp_sched *s, const struct gmp_p *near)

@@ -210,6 +210,11 @@ unsigned int gmp_p_backlog(const struct gmp_p *p);
 bool gmp_p_is_overdue(struct gmp_p *p);
 void gmp_p_report_backlog(const struct gmp_p *p);
 
+static inline bool gmp_p_is(const struct gmp_p *p, enum gmp_p_status status)
+{
+	return GMP_STATE(READ_ONCE(p->status)) == status && !gmp_p_is_unwanted(p);
+}
+
 /* choose.c */
 
 struct gmp_p *gmp_p_choose(struct gmp_sched *s, struct gmp_p *near);

@@ -11,8 +11,7 @@
 
 #include "abuse.h"
 
-#define DEBUGFS		"/sys/kernel/debug/"
-#define PARAMETER(name) "/sys/module/gmpsched/parameters/" name
+#define DEBUGFS "/sys/kernel/debug/"
 
 #define KTHREADD 2
 
@@ -267,13 +266,13 @@ static void meet(void *unused)
 	pthread_barrier_wait(&meeting);
 }
 
-/* A runtime's oldest thread is its keeper. */
+/* Threads are listed by age: the main one, the first M, the keeper. */
 static pid_t find_keeper(void)
 {
 	DIR *tasks = opendir("/proc/self/task");
 	pid_t tid = 0;
 
-	while (!tid || tid == getpid())
+	for (int seen = 0; seen<3; seen += tid> 0)
 		tid = atoi(readdir(tasks)->d_name);
 	closedir(tasks);
 	return tid;

@@ -123,8 +123,10 @@ static bool runs_out_of_memory(struct client *c)
 
 	snprintf(limit, sizeof(limit), "%lldK",
 		 t_read_num(T_CGROUP "/%s/memory.current", c->cgroup) / 1024 + 1024);
-	right = !t_write(limit, T_CGROUP "/%s/memory.max", c->cgroup) &&
-		client_wish(c, EAT_MEMORY) && is_gone(c);
+	right = !t_write(limit, T_CGROUP "/%s/memory.max", c->cgroup);
+	c->wish = EAT_MEMORY; /* it may not live to read that */
+	right = right && is_gone(c);
+	c->wish = NOTHING;
 	c->wrong = 0; /* on its way there, its calls may fail */
 	return !t_write("max", T_CGROUP "/%s/memory.max", c->cgroup) && right;
 }

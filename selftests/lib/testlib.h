@@ -45,6 +45,8 @@ static inline int64_t t_deadline(void)
 		t_ok_;                                   \
 	})
 
+#define PARAMETER(name) "/sys/module/gmpsched/parameters/" name
+
 /* $GMP_SEED, or a fixed one. Any value is a good @state for the calls below. */
 uint64_t t_seed(void);
 uint64_t t_rand(uint64_t *state);

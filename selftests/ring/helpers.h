@@ -27,8 +27,6 @@
 #define PAGE (4 * KIB)
 #define HOUR (3600 * T_SEC)
 
-#define PARAMETER(name) "/sys/module/gmpsched/parameters/" name
-
 #define must(cond) ((cond) ? (void)0 : give_up(__FILE__, __LINE__, #cond))
 __attribute__((noreturn)) void give_up(const char *file, int line, const char *what);
 

@@ -2,7 +2,7 @@
 /*
  * Read-write locks, phase-fair: a queued writer shuts out new readers, the last
  * reader hands the lock to the first writer, and a writer hands it to every reader
- * that has queued. So a reader waits for one writer at most.
+ * that has queued. So a queued reader waits for one writer at most.
  *
  * As the lock is handed over, QUEUED implies that it is held. While that bit is
  * set, all that happens outside rw->lock is that readers other than the last leave.
