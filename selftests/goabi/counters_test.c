@@ -183,10 +183,13 @@ static void meet(void *how_many)
 		;
 }
 
+/* While threads are being made, a page fault can pass a P on with its queue: that is no steal. */
 GO_TEST(idle_ps_fetch_work_from_one_that_computes, .procs = 4, .slice_ns = LONG_SLICE)
 {
-	go_many(3, meet, (void *)4);
-	meet((void *)4);
+	for (long goal = 4; goal <= 24; goal += 4) {
+		go_many(3, meet, (void *)goal);
+		meet((void *)goal);
+	}
 	EXPECT_GE(counter("steals"), 3);
 	EXPECT_EQ(0, counter("preempts"));
 }
