@@ -105,7 +105,9 @@ TEST_F(root, idle_ps_steal_from_a_busy_one)
 {
 	long long before = t_stat("root", "steals");
 
-	RUN(PROBE_FIRST_G, PROBE_MEET_BUSY, self->nr_cpus);
+	/* If Linux deschedules the busy M, its queue may be adopted: that is no steal. */
+	for (int round = 0; round < 3; round++)
+		RUN(PROBE_FIRST_G, PROBE_MEET_BUSY, self->nr_cpus);
 	EXPECT_GE(t_stat("root", "steals") - before, self->nr_cpus - 1);
 	if (self->nr_cpus == 1)
 		EXPECT_EQ(0, t_stat("root", "steals"));

@@ -141,7 +141,8 @@ static void take_turns_computing(void *unused)
 	mine = me;
 	*libc_errno = (int)me + 1;
 	for (long next = me; next < 3 * RIVALS; next += RIVALS) {
-		while (turn != next)
+		/* Relaxed, for the reason that spin_until() gives. */
+		while (atomic_load_explicit(&turn, memory_order_relaxed) != next)
 			;
 		turn++;
 	}

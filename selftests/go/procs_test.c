@@ -46,7 +46,8 @@ GO_TEST(a_pinned_goroutine_can_restore_the_default, .flags = GMP_PIN_THREADS)
 /* With the longest slice, these meet in time only if each has a P. */
 static void meet(void *n)
 {
-	for (ran++; ran < (long)n;)
+	ran++;
+	while (atomic_load_explicit(&ran, memory_order_relaxed) < (long)n) /* see spin_until() */
 		;
 }
 

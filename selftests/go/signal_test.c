@@ -128,7 +128,8 @@ TEST(handlers_may_interrupt_any_thread_at_any_time)
 	go_many(2, spin_until, &done);
 	go_many(4, sleep_exactly, NULL);
 	go_many(1, sleep_exactly, &done);
-	for (int i = 0; i < 10; i++) {
+	/* This thread catches i / 2. Others may not exist yet, or not run between signals. */
+	for (int i = 0; i < 10 || caught < i / 2 + 5; i++) {
 		signal_every_thread(i % 2 ? SIGUSR1 : SIGURG);
 		t_sleep(T_MSEC);
 	}

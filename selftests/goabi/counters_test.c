@@ -134,9 +134,11 @@ GO_TEST(calls_that_never_sleep_cause_no_handoff, .procs = 1, .slice_ns = LONG_SL
 
 	gmp_go(yield_until_done, NULL);
 	make_calls_that_never_sleep(fd);
-	wait_for_a_spare();
-	gmp_yield();
-	threads = counter("threads");
+	/* Until this thread has the P, and every other is made and parked. */
+	do {
+		gmp_yield();
+		threads = counter("threads");
+	} while (threads < 2 || counter("idlethreads") != threads - 1);
 	handoffs = counter("handoffs");
 	make_calls_that_never_sleep(fd);
 	EXPECT_EQ(handoffs, counter("handoffs"));
@@ -172,8 +174,13 @@ GO_TEST(a_loop_is_preempted_only_if_work_waits, .procs = 1)
 {
 	compute(30 * T_MSEC);
 	EXPECT_EQ(0, counter("preempts"));
-	gmp_go(set_flag, &done);
-	spin_until(&done);
+	/* A tick that finds the thread in the kernel, if only in a softirq, hands off instead. */
+	for (int round = 0; round < 5; round++) {
+		done = false;
+		gmp_go(set_flag, &done);
+		spin_until(&done);
+		gmp_yield();
+	}
 	EXPECT_GE(counter("preempts"), 1);
 }
 
@@ -194,22 +201,31 @@ GO_TEST(idle_ps_fetch_work_from_one_that_computes, .procs = 4, .slice_ns = LONG_
 	EXPECT_EQ(0, counter("preempts"));
 }
 
-static void stay_within_two(void *unused)
+/* Sets bit n of the atomic_int if it sees n running. */
+static void count_running(void *seen)
 {
 	static atomic_int running;
 
 	for (int i = 0; i < 20; i++) {
-		EXPECT_LE(++running, 2);
+		*(atomic_int *)seen |= 1 << ++running;
 		for (volatile int spin = 0; spin < 5000; spin++)
 			;
 		running--;
 		gmp_yield();
 	}
+	ran++;
 }
 
-GO_TEST(no_more_goroutines_run_than_there_are_ps, .procs = 2, .slice_ns = LONG_SLICE)
+/* One whose P was handed off in a page fault runs on without it, until it yields. */
+TEST(no_more_goroutines_run_than_there_are_ps)
 {
-	go_many(16, stay_within_two, NULL);
+	static atomic_int seen;
+
+	START(.procs = 2, .slice_ns = LONG_SLICE);
+	go_many(16, count_running, &seen);
+	ASSERT_TRUE(t_eventually(ran == 16));
+	EXPECT_LE(31 - __builtin_clz(seen), 2 + counter("handoffs"));
+	STOP();
 }
 
 #define MESSAGES 50000
