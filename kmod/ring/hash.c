@@ -165,11 +165,13 @@ int gmp_digest_check(struct gmp_ring_g *g)
 	return gmp_file_check(g->args.file, FMODE_READ, g->args.src) ?: algorithm_check(&g->args);
 }
 
-static struct crypto_shash *tfm_get(const char *name)
+/* Stores NULL if there is no such driver. Only a lack of memory is an error. */
+static int tfm_get(const char *name, struct crypto_shash **to)
 {
 	struct crypto_shash *tfm = name ? crypto_alloc_shash(name, 0, 0) : NULL;
 
-	return IS_ERR(tfm) ? NULL : tfm;
+	*to = IS_ERR(tfm) ? NULL : tfm;
+	return PTR_ERR_OR_ZERO(tfm) == -ENOMEM ? -ENOMEM : 0;
 }
 
 /* Nanoseconds to hash a page, at best. */
@@ -189,27 +191,32 @@ static u64 tfm_time(struct crypto_shash *tfm)
 	return best;
 }
 
-static void algorithm_choose(struct algorithm *algo)
+static int algorithm_choose(struct algorithm *algo)
 {
-	struct crypto_shash *other = tfm_get(algo->plain);
+	struct crypto_shash *other;
+	int err = tfm_get(algo->name, &algo->tfm) ?: tfm_get(algo->plain, &other);
 
-	algo->tfm = tfm_get(algo->name);
+	if (err)
+		return err;
 	if (algo->tfm && (other || !algo->plain) && tfm_time(other) < tfm_time(algo->tfm))
 		swap(algo->tfm, other);
 	crypto_free_shash(other);
 	if (algo->tfm)
 		strscpy(algo->driver, crypto_shash_driver_name(algo->tfm), sizeof(algo->driver));
+	return 0;
 }
 
 static int algorithm_init(struct algorithm *algo)
 {
+	int err;
+
 	/* The crypto API loads nothing if it has any implementation, however slow. */
 	request_module("crypto-%s", algo->name);
-	if (!*algo->driver) {
-		algorithm_choose(algo);
-		return 0;
-	}
-	algo->tfm = tfm_get(algo->driver);
+	if (!*algo->driver)
+		return algorithm_choose(algo);
+	err = tfm_get(algo->driver, &algo->tfm);
+	if (err)
+		return err;
 	if (algo->tfm && !strcmp(crypto_shash_alg_name(algo->tfm), algo->name))
 		return 0;
 	pr_err("gmpsched: there is no %s driver \"%s\"\n", algo->name, algo->driver);
