@@ -37,7 +37,7 @@ struct gmp_go_m {
 	u64 switches; /* the P's count at the last tick */
 	u64 g_ns;     /* since the current G began or last blocked */
 	u64 slice_ns; /* since the current slice began */
-	bool overran; /* the current G has been preempted since then */
+	bool overran; /* the current G has been preempted since it began or last blocked */
 	bool loose;   /* it could run its G's code without our knowing first */
 	struct rcu_head rcu;
 };
