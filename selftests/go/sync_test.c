@@ -304,6 +304,7 @@ TEST_F(running, releaser_lets_go_before_the_waiter_returns)
 
 static struct gmp_timer *parents_timer;
 
+/* Skips the exit handlers: LeakSanitizer's takes locks that a new M may have held at the fork. */
 static int in_child(void *chan)
 {
 	struct gmp_case one = gmp_case_recv(chan, NULL);
@@ -336,8 +337,8 @@ static int in_child(void *chan)
 	gmp_timer_free(parents_timer);
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
 		if (results[i] != -ECHILD)
-			return 1 + (int)i;
-	return 0;
+			_exit(1 + (int)i);
+	_exit(0);
 }
 
 TEST_F(running, forked_child_gets_echild)
