@@ -7,6 +7,7 @@
 #ifndef CALLS_H
 #define CALLS_H
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -82,16 +83,25 @@ static inline void clear_if_waiting(const struct gmp_info *info, void *id)
 		*(uint64_t *)id = 0;
 }
 
+/* The library's waits use this operation. The locks of libc and the sanitizers use FUTEX_WAIT. */
+static inline bool thread_is_waiting(int tid)
+{
+	char text[256], *at;
+
+	if (t_read(text, sizeof(text), "/proc/self/task/%d/syscall", tid) <= 0 ||
+	    strtol(text, &at, 10) != SYS_futex)
+		return false;
+	at = strchr(at + 1, ' '); /* past the address */
+	return at && strtol(at, NULL, 16) == FUTEX_WAIT_BITSET_PRIVATE;
+}
+
 static inline bool call_is_waiting(struct call *call)
 {
 	uint64_t id = call->id;
-	char text[256];
 
 	if (call->who != THREAD)
 		return id && gmp_each(clear_if_waiting, &id) > 0 && !id;
-	return call->tid &&
-	       t_read(text, sizeof(text), "/proc/self/task/%d/syscall", call->tid) > 0 &&
-	       strtol(text, NULL, 10) == SYS_futex;
+	return call->tid && thread_is_waiting(call->tid);
 }
 
 /* Starts a call, and returns once it is queued. */

@@ -83,7 +83,8 @@ TEST(dump_shows_where_each_goroutine_is_and_came_from)
 	struct gmp_task *task;
 
 	EXPECT_EQ(-ESRCH, gmp_dump(stderr));
-	START();
+	/* On a second thread, a goroutine can show as parked before it has a backtrace. */
+	START(.procs = 1, .max_threads = 1);
 	finish(spawn(start_one_and_dump, NULL, NULL));
 	task = spawn(wait_deep_inside, NULL, NULL);
 	EXPECT_EQ(-EINVAL, gmp_dump(NULL));

@@ -191,7 +191,8 @@ TEST(a_goroutine_that_cannot_be_stopped_is_a_timeout)
 
 static int pipe_fds[2];
 static struct gmp_wg release;
-static uint64_t found;
+static uint64_t found[16]; /* ids, which need not be consecutive */
+static size_t nr_found;
 
 static void hold(void *how)
 {
@@ -209,11 +210,20 @@ static void hold(void *how)
 	keep(mine);
 }
 
+static void note_found(uint64_t id)
+{
+	for (size_t i = 0; i < nr_found; i++)
+		if (found[i] == id)
+			return;
+	if (nr_found < ARRAY_SIZE(found))
+		found[nr_found++] = id;
+}
+
 static void scan(uint64_t id, const void *start, size_t size, void *unused)
 {
 	for (const uint64_t *word = start; size >= sizeof(*word); size -= sizeof(*word))
 		if (*word++ == MAGIC + id)
-			found |= 1ULL << id % 64;
+			note_found(id);
 }
 
 GO_TEST(a_walk_finds_what_each_goroutine_holds, .procs = 2)
@@ -234,7 +244,7 @@ GO_TEST(a_walk_finds_what_each_goroutine_holds, .procs = 2)
 	EXPECT_EQ(0, gmp_go(count, &progress));
 	EXPECT_EQ(9, gmp_world_walk(scan, NULL));
 	EXPECT_EQ(0, gmp_world_start());
-	EXPECT_EQ(8, __builtin_popcountll(found));
+	EXPECT_EQ(8, nr_found);
 
 	keep(mine);
 	done = true;

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
 #include "gotest.h"
 
@@ -109,10 +110,12 @@ TEST(preemption_inside_libraries_harms_nothing)
 	uint64_t (*const works[])(void) = { in_openssl,	    in_malloc, in_stdio,
 					    in_vector_code, in_gnu_mp, in_a_mutex };
 	struct gmp_task *tasks[RIVALS];
+	struct gmp_stats stats;
 
 	shared_stream = tmpfile();
-	START(.procs = 1, .slice_ns = 500 * T_USEC);
 	for (size_t i = 0; i < ARRAY_SIZE(works); i++) {
+		/* A new runtime, as the last rivals' threads may not have become spares yet. */
+		START(.procs = 1, .slice_ns = 500 * T_USEC);
 		work = works[i];
 		right_answer = work();
 		interleavings = 0;
@@ -120,10 +123,10 @@ TEST(preemption_inside_libraries_harms_nothing)
 			tasks[j] = spawn(rival, (void *)j, NULL);
 		for (long j = 0; j < RIVALS; j++)
 			finish(tasks[j]);
+		ASSERT_EQ(0, gmp_read_stats(&stats, NULL, 0));
+		EXPECT_LE(stats.threads, RIVALS + 2); /* one for the P, and a spare */
+		STOP();
 	}
-	/* Besides: this one, the keeper, one for the P and a spare. */
-	EXPECT_LE(t_count_threads(0), RIVALS + 4);
-	STOP();
 }
 
 GO_TEST(getaddrinfo_fits)
@@ -215,9 +218,11 @@ GO_TEST(the_deepest_sql_that_sqlite_allows_fits_in_512_kib, .stack_size = 512 * 
 	EXPECT_EQ(3, query_chain("SELECT 1", " UNION SELECT 3", 500, ""));
 }
 
+static atomic_int waiter_tids[16];
+
 static void wait_for_database(void *unused)
 {
-	ran++;
+	waiter_tids[ran++] = gettid();
 	EXPECT_EQ(1, query("SELECT 1"));
 }
 
@@ -229,17 +234,18 @@ GO_TEST(a_scan_is_undisturbed_by_those_waiting_for_its_lock, .procs = 1)
 	EXPECT_EQ(SQLITE_OK, sqlite3_open(":memory:", &db));
 	query("CREATE TABLE t AS WITH RECURSIVE n(i) AS "
 	      "(SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT i FROM n");
-	query("SELECT a.i FROM t a, t b LIMIT 1");
+	query("SELECT a.i FROM t a, t b LIMIT 2000"); /* takes the scan's page faults */
 
 	gmp_lock_thread();
 	sqlite3_mutex_enter(sqlite3_db_mutex(db));
-	go_many(16, wait_for_database, NULL);
-	while (ran < 16)
-		gmp_sleep(T_MSEC);
+	go_many(ARRAY_SIZE(waiter_tids), wait_for_database, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(waiter_tids); i++)
+		while (t_read_num("/proc/self/task/%d/syscall", waiter_tids[i]) != SYS_futex)
+			gmp_sleep(T_MSEC);
 	sleeps = count_sleeps(RUSAGE_THREAD);
 	for (int64_t end = t_now() + 50 * T_MSEC; t_now() < end;)
 		EXPECT_EQ(2, query("SELECT a.i FROM t a, t b LIMIT 2000"));
-	/* The last waiter may not have blocked yet, nor the next spare have been made. */
+	/* It may have had to wait for its P, or for the next spare to be made. */
 	EXPECT_LE(count_sleeps(RUSAGE_THREAD) - sleeps, 5);
 	sqlite3_mutex_leave(sqlite3_db_mutex(db));
 	gmp_unlock_thread();

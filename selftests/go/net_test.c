@@ -231,6 +231,7 @@ GO_TEST(datagrams_keep_their_bounds_and_their_sender)
 	EXPECT_EQ(2, gmp_recvmsg(client, &msg, 0, t_deadline()));
 	EXPECT_EQ(MSG_TRUNC, msg.msg_flags);
 
+	await_state("descriptor", 1); /* a call that began later could find the number reused */
 	gmp_close(server);
 	EXPECT_EQ(-EBADF, finish(echo));
 	put(client, 'x');

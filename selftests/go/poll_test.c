@@ -414,7 +414,10 @@ TEST(a_threads_wait_outlives_the_runtime_and_descriptors_serve_the_next)
 
 	expect_in(_metadata);
 	link = unix_link();
-	EXPECT_EQ(-ETIMEDOUT, gmp_wait_fd(link.in, POLLIN, t_now() + 20 * T_MSEC));
+	/* The first wait of a plain thread opens a descriptor for good. */
+	thread_start(&thread, read_byte, link.in);
+	put(link.out, '0');
+	EXPECT_EQ('0', thread_finish(&thread));
 	descriptors = count_descriptors();
 	for (int procs = 3; procs; procs--) {
 		START(.procs = procs);

@@ -119,13 +119,14 @@ TEST(none_starves)
 }
 
 enum {
-	NR_LOW = 200
+	NR_LOW = 20
 };
 
+/* Turns count once the reader has been woken, however long its event took to be seen. */
 static void *count_turns(void *unused)
 {
 	for (; !done; gmp_yield())
-		ran++;
+		ran += !count_in_state("descriptor");
 	return NULL;
 }
 
@@ -141,11 +142,10 @@ static void *read_a_byte(void *fd)
 	return NULL;
 }
 
-/* Holds the only P until the event must have been seen, so that turns count from there. */
+/* Holds the only thread, so the others are all queued before the reader is woken. */
 static void *write_a_byte(void *fd)
 {
 	EXPECT_EQ(1, write(*(int *)fd, "x", 1));
-	compute(100 * T_MSEC);
 	for (int i = 0; i < NR_LOW; i++)
 		gmp_spawn(NULL, count_turns, NULL, NULL);
 	return NULL;
@@ -161,7 +161,7 @@ TEST(io_lifts_a_low_goroutine_past_the_others)
 	ASSERT_TRUE(t_eventually(count_in_state("descriptor") == 1));
 	ASSERT_EQ(0, gmp_spawn(NULL, write_a_byte, &fds[1], LOW));
 	STOP();
-	EXPECT_LT(ran_when_read, NR_LOW);
+	EXPECT_LE(ran_when_read, 1); /* the end of a slice may give one its turn */
 }
 
 TEST_HARNESS_MAIN

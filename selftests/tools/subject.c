@@ -116,6 +116,11 @@ static void deadlock(void *unused)
 
 int main(int argc, char **argv)
 {
+	/* On a second thread, a goroutine could count as waiting while it is still switching out. */
+	static const struct gmp_opts one_thread = { .max_threads = 1 };
+
 	bug = argc > 1 ? argv[1] : "";
-	return !!gmp_run(planted("deadlock") || planted("exit") ? deadlock : work, NULL, NULL);
+	if (planted("deadlock") || planted("exit"))
+		return !!gmp_run(deadlock, NULL, &one_thread);
+	return !!gmp_run(work, NULL, NULL);
 }
