@@ -33,22 +33,35 @@ static bool is_wakeable(u32 status)
 	return GMP_STATE(status) == GMP_P_IDLE || GMP_STATE(status) == GMP_P_SYSCALL;
 }
 
-/* Fully ordered if it succeeds: this is the fence that <gmpsched/shared.h> asks for. */
+static void p_show_status(struct gmp_p *p, u32 status)
+{
+	WRITE_ONCE(p->shared->status, GMP_STATE(status));
+	WRITE_ONCE(p->shared->brisk, 0);
+	WRITE_ONCE(p->shared->away, 0);
+}
+
+/*
+ * Fully ordered if it succeeds: this is the fence that <gmpsched/shared.h> asks for.
+ *
+ * The mapped copy is written while nobody else can move the P, or it could land on top of
+ * a later one. A running P's M alone moves it, so that M writes first; the rest write after.
+ */
 bool gmp_p_move(struct gmp_p *p, u32 from, u32 to)
 {
 	struct gmp_shared *sh = p->sched->shared;
 	int change = is_wakeable(to) - is_wakeable(from);
 
-	if (GMP_STATE(from) == GMP_P_RUNNING)
+	if (GMP_STATE(from) == GMP_P_RUNNING) {
 		gmp_p_busy_end(p->shared, ktime_get_mono_fast_ns());
+		p_show_status(p, to);
+	}
 	if (gmp_state_move(GMP_P_GRAPH, &p->status, from, to, GMP_MOVE_CONTENDED, &sh->refused))
 		return false;
 	trace_gmp_p_status(p, from, to);
 	if (GMP_STATE(to) == GMP_P_RUNNING)
 		WRITE_ONCE(p->shared->busy_since, ktime_get_mono_fast_ns());
-	WRITE_ONCE(p->shared->status, GMP_STATE(to));
-	WRITE_ONCE(p->shared->brisk, 0);
-	WRITE_ONCE(p->shared->away, 0);
+	if (GMP_STATE(from) != GMP_P_RUNNING)
+		p_show_status(p, to);
 	if (change)
 		gmp_add32(&sh->nr_wakeable, change);
 	return true;

@@ -165,17 +165,20 @@ void gmp_sched_start(struct gmp_sched *s)
 	gmp_sched_wake(s, NULL); /* for those that were free only after a stop had failed */
 }
 
+/* Takes the lock, so that the mapped statuses say so too. */
 bool gmp_sched_is_stopped(struct gmp_sched *s)
 {
+	bool stopped = true;
 	struct gmp_p *p;
 
+	spin_lock_irq(&s->lock);
 	gmp_for_each_p(p, s) {
 		u32 status = READ_ONCE(p->status);
 
-		if (status != GMP_P_STOPPED && status != GMP_P_DEAD)
-			return false;
+		stopped &= status == GMP_P_STOPPED || status == GMP_P_DEAD;
 	}
-	return true;
+	spin_unlock_irq(&s->lock);
+	return stopped;
 }
 
 int gmp_procs_init(void)
