@@ -281,8 +281,12 @@ static pid_t find_keeper(void)
 /* It takes three threads to get through. The keeper tries again, so no caller sees an error. */
 static int need_threads(long nth)
 {
-	int err = gmp_start(&(struct gmp_opts){ .procs = 1, .max_threads = 4 });
+	int err;
 
+	/* The last round's threads stay listed for a moment after they are joined. */
+	if (!t_eventually(t_count_threads(0) == 1))
+		abort();
+	err = gmp_start(&(struct gmp_opts){ .procs = 1, .max_threads = 4 });
 	aim_at(find_keeper());
 	pthread_barrier_init(&meeting, NULL, 4);
 	arm(nth);

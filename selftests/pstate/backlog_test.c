@@ -44,9 +44,10 @@ TEST_F(backlog, of_two_clients_is_combined)
 	struct gmp_ring *rings[2];
 
 	self->fd = rig_up(NULL, "gmpsched");
-	rings[0] = pile_up(40);
+	/* Below the threshold even if a census sees them on two queues, as they move. */
+	rings[0] = pile_up(30);
 	ASSERT_NE(NULL, rings[0]);
-	EXPECT_TRUE(rig_eventually(rig_info(self->fd, 0).backlog >= 39));
+	EXPECT_TRUE(rig_eventually(rig_info(self->fd, 0).backlog >= 29));
 	EXPECT_NE(GMP_PSTATE_BACKLOG, rig_info(self->fd, 0).reason);
 	rings[1] = pile_up(40);
 	ASSERT_NE(NULL, rings[1]);

@@ -303,6 +303,15 @@ TEST(unmapping_the_last_page_closes_the_ring)
 
 static atomic_bool enough;
 
+/* A poll of the test's own output, for no event, would rightly never end. */
+static bool names_our_output(const struct raw *raw, size_t word, uint64_t value)
+{
+	size_t at = (uintptr_t)raw->indices + word * sizeof(uint64_t) - (uintptr_t)raw->sqes;
+
+	return at % sizeof(struct gmp_sqe) == offsetof(struct gmp_sqe, fd) &&
+	       (value == STDOUT_FILENO || value == STDERR_FILENO);
+}
+
 /* Small values only, so that no address it makes up is one of the test's own. */
 static void *scribble(void *arg)
 {
@@ -311,9 +320,10 @@ static void *scribble(void *arg)
 
 	while (!enough) {
 		size_t word = t_rand_below(&seed, raw->size / sizeof(uint64_t));
+		uint64_t value = t_rand_below(&seed, 2 * GMP_NR_OPS);
 
-		__atomic_store_n((uint64_t *)raw->indices + word,
-				 t_rand_below(&seed, 2 * GMP_NR_OPS), __ATOMIC_RELAXED);
+		if (!names_our_output(raw, word, value))
+			__atomic_store_n((uint64_t *)raw->indices + word, value, __ATOMIC_RELAXED);
 	}
 	return NULL;
 }

@@ -72,6 +72,7 @@ TEST(reap_keeps_to_its_deadline_through_signals)
 	struct itimerspec often = { { 0, 10 * T_MSEC }, { 0, T_MSEC } };
 	struct sigaction action = { .sa_handler = on_alarm };
 	struct gmp_ring *ring = ring_new(4);
+	struct pollfd fd = { .fd = gmp_ring_fd(ring), .events = POLLIN };
 	struct gmp_cqe cqes[4];
 	int64_t deadline;
 	timer_t timer;
@@ -96,7 +97,8 @@ TEST(reap_keeps_to_its_deadline_through_signals)
 	gmp_prep_nop(ring_add(ring, 0));
 	gmp_prep_sleep(ring_add(ring, 1), HOUR);
 	ASSERT_EQ(gmp_ring_submit(ring), 2);
-	ASSERT_TRUE(t_eventually(t_stat("ring", "completed") == 4));
+	/* Not the stat file, which counts a G before its completion is there. */
+	ASSERT_TRUE(t_eventually(poll(&fd, 1, 0) == 1));
 	EXPECT_EQ(gmp_ring_reap(ring, cqes, 4, 2, t_now() + 20 * T_MSEC), 1);
 }
 

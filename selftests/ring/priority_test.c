@@ -26,6 +26,7 @@ TEST(higher_runs_first)
 						   GMP_PRIORITY_HIGH };
 	struct gmp_ring *ring = ring_on_one_cpu(64);
 	int places[GMP_NR_PRIORITIES] = { 0 };
+	struct gmp_cqe cqes[60];
 
 	for (int i = 0; i < 60; i++) {
 		struct gmp_sqe *sqe = ring_add(ring, order[i / 20]);
@@ -33,8 +34,11 @@ TEST(higher_runs_first)
 		gmp_prep_nop(sqe);
 		gmp_sqe_priority(sqe, order[i / 20]);
 	}
+	/* In one wait: each jiffy ages a G, and waking us between Gs could take one every time. */
+	ASSERT_EQ(60, gmp_ring_submit(ring));
+	ASSERT_EQ(60, gmp_ring_reap(ring, cqes, 60, 60, t_deadline()));
 	for (int place = 0; place < 60; place++)
-		places[ring_next(ring).user_data] += place;
+		places[cqes[place].user_data] += place;
 	EXPECT_LT(places[GMP_PRIORITY_HIGH], places[GMP_PRIORITY_NORMAL]);
 	EXPECT_LT(places[GMP_PRIORITY_NORMAL], places[GMP_PRIORITY_LOW]);
 }
