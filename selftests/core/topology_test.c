@@ -97,6 +97,8 @@ TEST(a_ring_wakes_a_cpu_that_no_other_client_is_using)
 	ASSERT_EQ(0, gmp_start(&(struct gmp_opts){ .procs = 1 }));
 	ASSERT_EQ(0, gmp_go(hog, NULL));
 	ASSERT_TRUE(t_eventually(t_stat("go", "idleprocs") == 0));
+	/* Until it has a spare, its keeper competes with the hog for that CPU. */
+	ASSERT_TRUE(t_eventually(t_stat("go", "idlethreads") > 0));
 	ASSERT_EQ(0, t_pin(nr_cpus - 1));
 	for (int i = 0; i < rounds; i++) {
 		ASSERT_TRUE(t_eventually(t_stat("ring", "idleprocs") == nr_cpus));

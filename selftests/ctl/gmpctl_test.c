@@ -110,9 +110,12 @@ TEST(procs_changes_a_running_program)
 
 TEST(pstate_requests_outlive_the_command_and_are_events)
 {
-	FILE *events = popen("exec gmpctl events --json --count 3 2>&1", "r");
 	char line[2048];
+	FILE *events;
 
+	/* The end of an earlier test's program would be an event too. */
+	ASSERT_TRUE(t_eventually(t_count_scheds("go") + t_count_scheds("ring") == 0));
+	events = popen("exec gmpctl events --json --count 3 2>&1", "r");
 	ASSERT_NE(NULL, fgets(line, sizeof(line), events)); /* it is watching */
 	ASSERT_EQ(0, t_insmod("gmp_test_cpufreq", NULL));
 	EXPECT_SH(1, "gmpctl pstate --cpu 0 step P2");
@@ -148,9 +151,9 @@ TEST(top_draws_in_a_terminal_and_quits)
 
 	ASSERT_SH(0,
 		  "LC_ALL=C.UTF-8 " TMUX "new -d -x 80 -y 12 'gmpctl top; echo $? >/tmp/ctl-top'");
-	EXPECT_TRUE(t_eventually(!sh(TMUX "capture-pane -p") && strstr(output, "100%")));
+	EXPECT_TRUE(t_eventually(!sh(TMUX "capture-pane -p") && strstr(output, "100%") &&
+				 strstr(output, "q quit")));
 	EXPECT_SAID("HANDOFF PREEMPT\ngo ");
-	EXPECT_SAID("q quit");
 	EXPECT_SH(0, TMUX "send-keys q");
 	EXPECT_TRUE(t_eventually(t_read_num("/tmp/ctl-top") == 0));
 	unlink("/tmp/ctl-top");

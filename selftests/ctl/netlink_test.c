@@ -131,12 +131,13 @@ static void open_and_close_ring(void)
 	gmp_ring_close(ring);
 }
 
-static int gate[2];
+static int gate[2], nr_at_gate;
 
 static void block_thread(void *arg)
 {
 	char byte;
 
+	__atomic_fetch_add(&nr_at_gate, 1, __ATOMIC_SEQ_CST);
 	if (read(gate[0], &byte, 1))
 		abort();
 }
@@ -166,7 +167,9 @@ TEST(long_dumps_have_everything_once)
 	ASSERT_EQ(0, gmp_start(&(struct gmp_opts){ .procs = 1, .max_threads = MANY_THREADS }));
 	for (int i = 0; i < MANY_THREADS; i++)
 		ASSERT_EQ(0, gmp_go(block_thread, NULL));
-	ASSERT_TRUE(t_eventually(t_stat("go", "threads") == MANY_THREADS));
+	/* The stat file counts a new thread a moment before a dump can list it. */
+	ASSERT_TRUE(t_eventually(__atomic_load_n(&nr_at_gate, __ATOMIC_SEQ_CST) == MANY_THREADS));
+	ASSERT_EQ(MANY_THREADS, t_stat("go", "threads"));
 	ASSERT_EQ(0, ask(sock, GET_M, U64(SCHED, t_stat("go", "id"))));
 	ASSERT_EQ(MANY_THREADS, nr_got);
 	for (int i = 0; i < MANY_THREADS; i++) {
@@ -181,6 +184,7 @@ TEST(a_bad_request_is_refused_and_changes_nothing)
 	struct nl_sock *sock = sock_open();
 	long long id;
 
+	ASSERT_TRUE(t_eventually(t_count_scheds("go") + t_count_scheds("ring") == 0));
 	ASSERT_EQ(0, gmp_start(&(struct gmp_opts){ .procs = 3 }));
 	id = sched_of(sock, getpid());
 	EXPECT_EQ(-EINVAL, ask(sock, SET_SCHED, U32(PROCS, 1)));

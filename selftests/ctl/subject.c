@@ -126,8 +126,10 @@ static FRAME void stuck(void)
 
 static void *sleeper(void *arg)
 {
-	for (;;)
+	for (;;) {
 		t_sleep(2 * T_MSEC);
+		gmp_yield(); /* for a P, or it would have none to hand off again */
+	}
 	return NULL;
 }
 

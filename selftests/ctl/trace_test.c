@@ -54,18 +54,21 @@ static bool has_instance(void)
 	return !glob(TRACING "/instances/gmpctl-*", 0, NULL, &(glob_t){ 0 });
 }
 
-/* How much happens in a trace depends on the host, so @condition chooses when it ends. */
+/*
+ * How much happens in a trace depends on the host, so @condition chooses when it ends.
+ * It may use "tracer", which is gmpctl's pid.
+ */
 #define trace_until(arguments, condition)                                                       \
 	({                                                                                      \
 		FILE *run_ = popen("echo $$; exec gmpctl trace -d 1m -o " FILE_AT " " arguments \
 				   " 2>&1",                                                     \
 				   "r");                                                        \
 		char line_[128];                                                                \
-		pid_t pid_ = (pid_t)atol(fgets(line_, sizeof(line_), run_) ?: "");              \
+		pid_t tracer = (pid_t)atol(fgets(line_, sizeof(line_), run_) ?: "");            \
 		ASSERT_NE(NULL, strstr(fgets(line_, sizeof(line_), run_) ?: "", "recording"))   \
 		TH_LOG("%s", line_);                                                            \
 		condition;                                                                      \
-		kill(pid_, SIGINT);                                                             \
+		kill(tracer, SIGINT);                                                           \
 		while (fgetc(run_) != EOF)                                                      \
 			;                                                                       \
 		ASSERT_EQ(0, pclose(run_));                                                     \
@@ -80,19 +83,21 @@ static bool await_more(pid_t pid, const char *kind, const char *field, long long
 	return t_eventually(t_stat_of(pid, kind, field) >= goal);
 }
 
-static bool await_a_bit_of_everything(void)
+static bool await_a_bit_of_everything(pid_t tracer)
 {
 	pid_t pid = subject_start("busy", 0);
 	bool seen = pid > 0 && await_more(pid, "go", "handoffs", 5) &&
 		    await_more(pid, "go", "preempts", 5);
 
+	/* gmpctl must read the program's mappings while it lives, and sleeps only after that. */
+	seen = seen && t_eventually(t_task_state(tracer) == 'S');
 	subject_stop(pid);
 	return seen;
 }
 
 TEST(goroutines_are_on_their_ps_by_name_though_the_program_has_exited)
 {
-	json_t *trace = trace_until("", EXPECT_TRUE(await_a_bit_of_everything()));
+	json_t *trace = trace_until("", EXPECT_TRUE(await_a_bit_of_everything(tracer)));
 	json_t *events = get(trace, "traceEvents");
 
 	ASSERT_TRUE(is_well_formed(events));
@@ -134,10 +139,13 @@ static bool fault_until_it_sleeps(void)
 					 0 };
 	int trap = (int)syscall(SYS_userfaultfd, 0);
 	struct gmp_p_stats p = { .status = "" };
+	struct uffd_msg message;
 
+	/* Until the message comes, the goroutine may be blocked in something else. */
 	return !ioctl(trap, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) &&
 	       !ioctl(trap, UFFDIO_REGISTER, &range) &&
 	       !gmp_start(&(struct gmp_opts){ .procs = 1 }) && !gmp_go(fault, page) &&
+	       read(trap, &message, sizeof(message)) > 0 &&
 	       t_eventually(!gmp_read_stats(NULL, &p, 1) && !strcmp(p.status, "syscall")) &&
 	       !close(trap) && !gmp_stop(t_deadline(), stderr);
 }

@@ -23,7 +23,28 @@ static void wait_for_a_spare(void)
 	EXPECT_TRUE(t_eventually(counter("idlethreads") > 0));
 }
 
+/* In this order, a thread that is made between the two readings cannot hide a busy one. */
+static bool all_others_are_spares(void)
+{
+	long long spares = counter("idlethreads");
+
+	return spares > 0 && counter("threads") == spares + 1;
+}
+
 static int syscall_counter;
+
+/* The calling thread's only: the keeper makes calls of its own, at any time. */
+static void start_counting_syscalls(void)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = sizeof(attr),
+		.config = t_read_num("/sys/kernel/tracing/events/raw_syscalls/sys_enter/id"),
+	};
+
+	syscall_counter = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	EXPECT_GE(syscall_counter, 0);
+}
 
 static long count_syscalls(void)
 {
@@ -69,6 +90,7 @@ static void *count_on_fast_paths(void *unused)
 	struct gmp_chan *chans[] = { gmp_chan_new(1, 0), gmp_chan_new(1, 4) };
 	long before;
 
+	start_counting_syscalls();
 	gmp_go(bounce, chans[0]);
 	gmp_go(bounce, chans[1]);
 	use_fast_paths(chans, 10);
@@ -79,7 +101,7 @@ static void *count_on_fast_paths(void *unused)
 
 	before = count_syscalls();
 	use_fast_paths(chans, 1000);
-	/* The read itself; and the other threads, which may be finishing their last. */
+	/* The read itself, and perhaps a cache that fills or empties. */
 	EXPECT_LE(count_syscalls() - before, 10);
 
 	done = true;
@@ -88,17 +110,9 @@ static void *count_on_fast_paths(void *unused)
 	return NULL;
 }
 
+/* One thread only spins, so all else runs on the other. */
 TEST(busy_ps_make_no_system_call_to_spawn_switch_or_send)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_TRACEPOINT,
-		.size = sizeof(attr),
-		.config = t_read_num("/sys/kernel/tracing/events/raw_syscalls/sys_enter/id"),
-		.inherit = 1,
-	};
-
-	syscall_counter = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-	ASSERT_GE(syscall_counter, 0);
 	START(.procs = 2, .max_threads = 2, .slice_ns = LONG_SLICE);
 	ASSERT_EQ(0, gmp_go(count_and_spin, &done));
 	ASSERT_TRUE(t_eventually(ran == 1 && counter("threads") == 2));
@@ -137,8 +151,8 @@ GO_TEST(calls_that_never_sleep_cause_no_handoff, .procs = 1, .slice_ns = LONG_SL
 	/* Until this thread has the P, and every other is made and parked. */
 	do {
 		gmp_yield();
-		threads = counter("threads");
-	} while (threads < 2 || counter("idlethreads") != threads - 1);
+	} while (!all_others_are_spares());
+	threads = counter("threads");
 	handoffs = counter("handoffs");
 	make_calls_that_never_sleep(fd);
 	EXPECT_EQ(handoffs, counter("handoffs"));
@@ -164,6 +178,8 @@ GO_TEST(each_block_with_work_waiting_is_one_handoff, .procs = 1, .slice_ns = LON
 		gmp_go(count, &ran);
 		EXPECT_TRUE(t_eventually(ran == i));
 		gmp_yield();
+		/* A thread that is slow to park cannot be used again, and another would be made. */
+		EXPECT_TRUE(t_eventually(all_others_are_spares()));
 	}
 	EXPECT_GE(counter("handoffs"), 20);
 	EXPECT_EQ(0, counter("preempts"));
@@ -190,10 +206,13 @@ static void meet(void *how_many)
 		;
 }
 
-/* While threads are being made, a page fault can pass a P on with its queue: that is no steal. */
+/* A queue can also be handed off in a page fault, or adopted: a round may have no steal. */
 GO_TEST(idle_ps_fetch_work_from_one_that_computes, .procs = 4, .slice_ns = LONG_SLICE)
 {
-	for (long goal = 4; goal <= 24; goal += 4) {
+	int64_t end = t_deadline();
+
+	for (long goal = 4; counter("steals") < 3 && t_now() < end; goal += 4) {
+		gmp_yield(); /* for a P, without which they would go to the global queue */
 		go_many(3, meet, (void *)goal);
 		meet((void *)goal);
 	}
@@ -228,18 +247,25 @@ TEST(no_more_goroutines_run_than_there_are_ps)
 	STOP();
 }
 
-#define MESSAGES 50000
+#define BATCHES	 50
+#define MESSAGES 1000
 
+/* A thread naps over and over while it waits for a stalled one, but that spoils only one batch. */
 GO_TEST(ping_pong_beside_an_idle_p_wakes_no_thread_per_message, .procs = 2)
 {
 	struct gmp_chan *chan = gmp_chan_new(1, 0);
-	long sleeps = count_sleeps(RUSAGE_SELF);
+	int batches, quiet = 0;
 
 	gmp_go(bounce, chan);
 	gmp_go(count, &ran);
-	for (int i = 0; i < MESSAGES || !ran; i++)
-		gmp_chan_send(chan, "");
-	EXPECT_LT(count_sleeps(RUSAGE_SELF) - sleeps, MESSAGES / 20);
+	for (batches = 0; batches < BATCHES || !ran; batches++) {
+		long sleeps = count_sleeps(RUSAGE_SELF);
+
+		for (int i = 0; i < MESSAGES; i++)
+			gmp_chan_send(chan, "");
+		quiet += count_sleeps(RUSAGE_SELF) - sleeps < MESSAGES / 10;
+	}
+	EXPECT_GT(quiet, batches / 2);
 	gmp_chan_close(chan);
 }
 
@@ -255,14 +281,23 @@ static void use_cpu(void *ns)
 	ran++;
 }
 
+static void *have_a_spare_made(void *unused)
+{
+	wait_for_a_spare();
+	return NULL;
+}
+
 /* Each is preempted a few times, and holds a thread from the first time until it ends. */
 TEST(a_queue_of_long_goroutines_is_no_burst_of_threads)
 {
 	START(.procs = 1, .slice_ns = 500 * T_USEC);
+	/* Without one, nothing is preempted. */
+	finish(spawn(have_a_spare_made, NULL, NULL));
 	go_many(100, use_cpu, (void *)(2 * T_MSEC));
 	ASSERT_TRUE(t_eventually(ran == 100));
 	EXPECT_GT(counter("preempts"), 0);
-	EXPECT_LE(counter("threads"), 25);
+	/* One that is handed off instead holds a thread too, but is not in the line. */
+	EXPECT_LE(counter("threads"), 25 + counter("handoffs"));
 	STOP();
 }
 

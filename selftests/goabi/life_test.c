@@ -116,9 +116,9 @@ TEST(sigstop_at_any_moment_loses_nothing)
 {
 	pid_t pid = start_victim(_metadata, have_every_habit);
 	uint64_t rng = t_seed();
-	int status;
+	int status, stops = 12;
 
-	for (int round = 0; round < 12; round++) {
+	for (int round = 0; round < stops; round++) {
 		t_sleep(t_rand_below(&rng, 3000) * T_USEC);
 		kill(pid, SIGSTOP);
 		ASSERT_EQ(pid, waitpid(pid, &status, WUNTRACED));
@@ -128,7 +128,8 @@ TEST(sigstop_at_any_moment_loses_nothing)
 	}
 	EXPECT_TRUE(all_make_progress());
 	EXPECT_EQ(0, t_stat_of(pid, "go", "refused"));
-	EXPECT_LE(t_stat_of(pid, "go", "threads"), 4 * HABITS);
+	/* A stop wakes the spares, and the keeper may make one before they have parked again. */
+	EXPECT_LE(t_stat_of(pid, "go", "threads"), 3 * HABITS + stops);
 	EXPECT_EQ(0, finish_victim(pid));
 }
 

@@ -88,6 +88,8 @@ static int wait_without_end(void *unused)
 	gmp_start(NULL);
 	while (arrived < 2000 && !gmp_go(wait_at_gate, NULL))
 		;
+	/* At the limit gmp_go() can fail too, before any stack does. */
+	t_eventually(arrived >= 2000);
 	return 0;
 }
 
@@ -134,6 +136,14 @@ static void sleep_raw(void *most_asleep)
 	ran++;
 }
 
+/* It is counted when work looks for a thread, after the keeper has reported that there is none. */
+static bool new_work_is_capped(void)
+{
+	static atomic_long extras;
+
+	return !gmp_go(count, &extras) && t_stat("go", "capped") > 0;
+}
+
 static void expect_threads_to_come_and_go(long most_asleep, long sleepers)
 {
 	int warnings = memfd_create("stderr", 0), old_stderr = dup(STDERR_FILENO);
@@ -144,6 +154,8 @@ static void expect_threads_to_come_and_go(long most_asleep, long sleepers)
 	dup2(warnings, STDERR_FILENO);
 	go_many(sleepers, sleep_raw, (void *)most_asleep);
 	t_eventually(arrived == most_asleep && lseek(warnings, 0, SEEK_END));
+	if (on_module())
+		t_eventually(new_work_is_capped());
 	sem_post(&at_the_cap);
 	t_eventually(ran == sleepers);
 	idle_since = t_now();
