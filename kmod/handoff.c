@@ -95,7 +95,9 @@ struct gmp_p *gmp_p_without_spare(struct gmp_sched *s)
 	struct gmp_p *p;
 
 	gmp_for_each_p(p, s) {
-		if (!READ_ONCE(p->offline) && list_empty(&p->spares) && !READ_ONCE(p->nr_new))
+		/* Pairs with gmp_m_count_new(). */
+		if (!READ_ONCE(p->offline) && !smp_load_acquire(&p->nr_new) &&
+		    list_empty(&p->spares))
 			return p;
 	}
 	return NULL;
@@ -108,13 +110,16 @@ bool gmp_sched_wants_m(struct gmp_sched *s)
 		return false;
 	if (s->ops->resident)
 		return gmp_p_without_spare(s);
-	return !(READ_ONCE(s->nr_spares) + READ_ONCE(s->nr_new));
+	/* Pairs with gmp_m_count_new(). */
+	return !smp_load_acquire(&s->nr_new) && !READ_ONCE(s->nr_spares);
 }
 
 void gmp_m_count_new(struct gmp_m *m, int change)
 {
-	WRITE_ONCE(m->sched->nr_new, m->sched->nr_new + change);
-	WRITE_ONCE(m->p->nr_new, m->p->nr_new + change);
+	/* Pairs with gmp_sched_wants_m(): it finds @m new or spare, and so makes no second one. */
+	smp_store_release(&m->sched->nr_new, m->sched->nr_new + change);
+	/* Likewise with gmp_p_without_spare(). */
+	smp_store_release(&m->p->nr_new, m->p->nr_new + change);
 }
 
 static void m_queue_ready(struct gmp_m *m)
