@@ -53,6 +53,7 @@ struct gmp_ladder {
 	struct gmp_pstate_sample sample;     /* L */
 	struct gmp_pstate_decision decision; /* L */
 	struct gmp_pstate_record record;     /* L: of the decision that set the target */
+	struct gmp_pstate_record walked;     /* L: a copy for the walk, as a tick may decide anew */
 	u64 sampled_us;			     /* L */
 	u64 temp_us;			     /* L: when sample.temp was read */
 	bool flat_out;			     /* L, and read without: the work asks for P0 already */

@@ -162,7 +162,7 @@ void gmp_sample_record(struct gmp_ladder *l, struct gmp_pstate_record *r, unsign
 		r->sample.request = (struct gmp_pstate_range){ to, to };
 		settle(r, to, reason);
 	} else {
-		*r = l->record;
+		*r = l->walked;
 	}
 	spin_unlock_irq(&l->lock);
 }
@@ -254,6 +254,7 @@ struct gmp_pstate_decision gmp_sample_decide(struct gmp_ladder *l)
 	spin_lock_irq(&l->lock);
 	decide(l);
 	d = l->decision;
+	l->walked = l->record;
 	spin_unlock_irq(&l->lock);
 	return d;
 }
