@@ -83,6 +83,23 @@ TEST(lists_behave_as_arrays)
 	}
 }
 
+TEST(fifos_behave_as_arrays)
+{
+	struct gmp_fifo fifo = { .taken = -100UL };
+	uint64_t rand = t_seed();
+
+	for (int id = 0; id < STEPS; id++) {
+		/* Phases of filling and of draining, to pass the number of lanes both ways. */
+		if (!fifo.len || t_rand_below(&rand, 4) < (id / 100 % 2 ? 1 : 3)) {
+			gmp_fifo_put(&fifo, &gs[id].link);
+			model_append(models, id);
+		} else {
+			ASSERT_EQ(model_pop(models), id_of(gmp_fifo_get(&fifo)));
+		}
+		ASSERT_EQ(models->len, fifo.len);
+	}
+}
+
 static bool is_nested(int id)
 {
 	return id != NONE && id % 3;
@@ -99,19 +116,21 @@ TEST(run_queues_behave_as_arrays)
 		int op = t_rand_below(&rand, id / 2500 % 2 ? 6 : 16), a = t_rand_below(&rand, 2);
 		struct gmp_runq *q = &p[a].runq;
 		struct model *m = &models[a];
-		struct gmp_list batch = {};
+		struct gmp_fifo batch = {};
 		int want = NONE;
 
 		if (op >= 5) {
-			ASSERT_EQ(m->len < 256, gmp_runq_put(q, entry_of(id, is_nested(id))));
-			if (m->len < 256)
+			ASSERT_EQ(256 - m->len, gmp_runq_room(q));
+			if (m->len < 256) {
+				gmp_runq_put(q, entry_of(id, is_nested(id)));
 				model_append(m, id);
+			}
 		} else if (op == 4) {
 			gmp_runq_spill(q, &batch);
 			ASSERT_EQ(m->len == 256 ? 128 : 0, batch.len);
 			nr_spills += !!batch.len;
 			while (batch.len)
-				ASSERT_EQ(model_pop(m), id_of(gmp_list_pop(&batch)));
+				ASSERT_EQ(model_pop(m), id_of(gmp_fifo_get(&batch)));
 		} else if (op == 3) {
 			if (is_nested(model_newest(m))) {
 				want = model_newest(m);
@@ -189,7 +208,7 @@ TEST(the_global_queue_has_every_61st_turn)
 	EXPECT_EQ(3, seen);
 }
 
-TEST(an_empty_p_takes_only_its_share)
+TEST(an_empty_p_takes_half_of_the_global_queue)
 {
 	struct gmp_p_shared *p = work_init(4);
 
@@ -197,9 +216,9 @@ TEST(an_empty_p_takes_only_its_share)
 	p[1].turns = 10;
 	put_global(0, 40);
 	EXPECT_EQ(0, get(&p[0]));
-	EXPECT_EQ(10, gmp_runq_len(&p[0].runq));
+	EXPECT_EQ(19, gmp_runq_len(&p[0].runq));
 	put_global(40, 4000);
-	EXPECT_EQ(11, get(&p[1]));
+	EXPECT_EQ(20, get(&p[1]));
 	EXPECT_EQ(127, gmp_runq_len(&p[1].runq));
 }
 

@@ -82,27 +82,31 @@ static inline void gmp_list_take(struct gmp_list *list, struct gmp_list *from, u
  */
 #define GMP_LANES 16
 
+/* All zeroes is empty. With fewer Gs than lanes, some lanes hold stale pointers. */
 struct gmp_fifo {
 	unsigned long len, taken;
-	struct gmp_list lane[GMP_LANES];
+	struct gmp_link *first[GMP_LANES], *last[GMP_LANES];
 };
 
-/* Empties @from. */
-static inline void gmp_fifo_put(struct gmp_fifo *q, struct gmp_list *from)
+static inline void gmp_fifo_put(struct gmp_fifo *q, struct gmp_link *g)
 {
-	while (from->len)
-		gmp_list_append(&q->lane[(q->taken + q->len++) % GMP_LANES], gmp_list_pop(from));
+	unsigned long lane = (q->taken + q->len) % GMP_LANES;
+
+	if (q->len++ < GMP_LANES)
+		q->first[lane] = g;
+	else
+		q->last[lane]->next = g;
+	q->last[lane] = g;
 }
 
+/* @q is not empty. */
 static inline struct gmp_link *gmp_fifo_get(struct gmp_fifo *q)
 {
-	struct gmp_list *lane = &q->lane[q->taken % GMP_LANES];
-	struct gmp_link *g = gmp_list_pop(lane);
+	struct gmp_link **first = &q->first[q->taken++ % GMP_LANES], *g = *first;
 
-	if (g) {
-		q->taken++;
-		q->len--;
-		__builtin_prefetch(lane->first, 1);
+	if (q->len-- > GMP_LANES) {
+		*first = g->next;
+		__builtin_prefetch(*first, 1);
 	}
 	return g;
 }

@@ -52,19 +52,21 @@ static inline __u32 gmp_runq_len(const struct gmp_runq *q)
 	return (__u32)len < GMP_RUNQ_SLOTS ? (__u32)len : GMP_RUNQ_SLOTS;
 }
 
-/* Owner. Returns false if the queue is full. */
-static inline bool gmp_runq_put(struct gmp_runq *q, __u64 entry)
+/* Owner. How many more entries fit. Meanwhile only thieves change that, and they make room. */
+static inline __u32 gmp_runq_room(const struct gmp_runq *q)
 {
-	/* Pairs with the claim in gmp_runq_grab(): the thief has read the slot we reuse. */
-	__u32 head = (__u32)gmp_load_acquire(&q->head);
+	/* Pairs with the claim in gmp_runq_grab(): the thief has read the slots we reuse. */
+	return GMP_RUNQ_SLOTS - (q->tail - (__u32)gmp_load_acquire(&q->head));
+}
+
+/* Owner of a queue that has room. */
+static inline void gmp_runq_put(struct gmp_runq *q, __u64 entry)
+{
 	__u32 tail = q->tail;
 
-	if (tail - head >= GMP_RUNQ_SLOTS)
-		return false;
 	gmp_store(&q->slot[tail % GMP_RUNQ_SLOTS], entry);
 	/* Pairs with the load of tail in gmp_runq_grab(): a thief sees the slot and the G. */
 	gmp_store_release(&q->tail, tail + 1);
-	return true;
 }
 
 /* Owner. Makes @entry runnext, and returns the entry that it displaced, or 0. */
@@ -147,8 +149,8 @@ static inline struct gmp_link *gmp_runq_steal(struct gmp_runq *q, struct gmp_run
 	return gmp_runq_g(q->slot[(tail + n - 1) % GMP_RUNQ_SLOTS]);
 }
 
-/* Owner. Moves the older half of a full queue to @batch; nothing if it is no longer full. */
-static inline void gmp_runq_spill(struct gmp_runq *q, struct gmp_list *batch)
+/* Owner. Moves the older half of a full queue to @to; nothing if it is no longer full. */
+static inline void gmp_runq_spill(struct gmp_runq *q, struct gmp_fifo *to)
 {
 	__u64 head = gmp_load(&q->head);
 	__u32 i;
@@ -157,7 +159,7 @@ static inline void gmp_runq_spill(struct gmp_runq *q, struct gmp_list *batch)
 	    !gmp_cas(&q->head, head, head + GMP_RUNQ_SLOTS / 2))
 		return;
 	for (i = 0; i < GMP_RUNQ_SLOTS / 2; i++)
-		gmp_list_append(batch, gmp_runq_g(q->slot[(head + i) % GMP_RUNQ_SLOTS]));
+		gmp_fifo_put(to, gmp_runq_g(q->slot[(head + i) % GMP_RUNQ_SLOTS]));
 }
 
 #endif

@@ -59,19 +59,24 @@ static inline void gmp_work_put_global(struct gmp_work *w, struct gmp_list *batc
 				       enum gmp_priority priority)
 {
 	gmp_lock(&w->lock);
-	gmp_fifo_put(&w->global[priority], batch);
+	while (batch->len)
+		gmp_fifo_put(&w->global[priority], gmp_list_pop(batch));
+	gmp_work_unlock(w);
+}
+
+static GMP_OUT_OF_LINE void gmp_work_spill(struct gmp_work *w, struct gmp_p_shared *ps)
+{
+	gmp_lock(&w->lock);
+	gmp_runq_spill(&ps->runq, &w->global[GMP_PRIORITY_NORMAL]);
 	gmp_work_unlock(w);
 }
 
 /* Queues behind the P's other Gs. A full queue spills half to the global one. */
 static inline void gmp_work_put(struct gmp_work *w, struct gmp_p_shared *ps, __u64 entry)
 {
-	while (!gmp_runq_put(&ps->runq, entry)) {
-		struct gmp_list batch = { NULL, NULL, 0 };
-
-		gmp_runq_spill(&ps->runq, &batch);
-		gmp_work_put_global(w, &batch, GMP_PRIORITY_NORMAL);
-	}
+	while (!gmp_runq_room(&ps->runq))
+		gmp_work_spill(w, ps);
+	gmp_runq_put(&ps->runq, entry);
 }
 
 /* Queues ahead of the P's other Gs. Returns true if that pushed another G back. */
@@ -84,19 +89,21 @@ static inline bool gmp_work_put_next(struct gmp_work *w, struct gmp_p_shared *ps
 	return displaced;
 }
 
-/* Moves this P's share of the global queue, @max at most, to the end of its own. */
+/*
+ * Moves half of the global queue, @max at most, to the end of the P's own. Go takes one P's
+ * share, but then the more Ps there are, the more often each takes the lock.
+ */
 static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, unsigned long max)
 {
 	struct gmp_fifo *global = &w->global[GMP_PRIORITY_NORMAL];
-	unsigned long n;
+	unsigned long n, room = gmp_runq_room(&ps->runq);
 
 	if (!gmp_load(&w->shared->global_len))
 		return;
+	max = max < room ? max : room;
 	gmp_lock(&w->lock);
-	n = global->len / gmp_work_nr_live(w) + 1;
-	/* Only thieves change the queue meanwhile, and they make room. */
-	for (n = n < max ? n : max; n && global->len && gmp_runq_len(&ps->runq) < GMP_RUNQ_SLOTS;
-	     n--)
+	n = global->len - (gmp_work_nr_live(w) > 1 ? global->len / 2 : 0);
+	for (n = n < max ? n : max; n; n--)
 		gmp_runq_put(&ps->runq, gmp_runq_entry(gmp_fifo_get(global), false));
 	gmp_work_unlock(w);
 }
@@ -109,7 +116,7 @@ static GMP_OUT_OF_LINE struct gmp_link *gmp_work_get_global(struct gmp_work *w,
 	if (!gmp_load(&w->shared->global_len))
 		return NULL;
 	gmp_lock(&w->lock);
-	g = gmp_fifo_get(&w->global[priority]);
+	g = w->global[priority].len ? gmp_fifo_get(&w->global[priority]) : NULL;
 	gmp_work_unlock(w);
 	return g;
 }
