@@ -68,8 +68,7 @@ static void trace_block(struct gmp_m *m)
 	trace_gmp_block(m, kernel, kernel ? -1 : syscall_get_nr(m->task, task_pt_regs(m->task)));
 }
 
-static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
-		      unsigned int prev_state)
+static noinline void switch_ms(struct task_struct *prev, struct task_struct *next)
 {
 	struct gmp_m *m = gmp_m_of(prev), *next_m = gmp_m_of(next);
 	const struct gmp_sched *user = next_m ? next_m->sched : NULL;
@@ -97,6 +96,19 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 			m->sched->ops->resumed(m, m->blocked);
 		WRITE_ONCE(m->blocked, false);
 	}
+}
+
+static bool may_be_m(const struct task_struct *task)
+{
+	return !hlist_empty(&ms[hash_min(key_of(task), HASH_BITS(ms))]);
+}
+
+/* All that other programs pay for, so it needs no stack frame. */
+static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
+		      unsigned int prev_state)
+{
+	if (__this_cpu_read(gmp_cpu_user) || may_be_m(prev) || may_be_m(next))
+		switch_ms(prev, next);
 }
 
 void gmp_hook_watch(struct gmp_m *m)
