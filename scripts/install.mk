@@ -49,6 +49,6 @@ uninstall: man
 	rm -f $(addprefix $(DESTDIR)$(BINDIR)/,$(notdir $(tools))) $(completion)
 	rm -f $(addprefix $(DESTDIR)$(LIBDIR)/,$(soname) libgmpuser.so libgmpuser.a pkgconfig/gmpuser.pc)
 	rm -f $(addprefix $(DESTDIR)$(INCLUDEDIR)/,$(headers))
-	rm -df $(addprefix $(DESTDIR)$(INCLUDEDIR)/,gmpuser gmpsched)
+	rm -df $(addprefix $(DESTDIR)$(INCLUDEDIR)/,gmpuser/inline gmpuser gmpsched)
 	$(call live,if [ -d $(moddir) ]; then depmod $(krelease); fi)
 	$(ldconfig)

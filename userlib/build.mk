@@ -13,7 +13,7 @@ lib_sources := $(filter-out userlib/arch/%,$(call find,userlib,*.c)) \
 	$(call find,userlib/arch/$(arch),*.[cS])
 lib_maps := $(call find,userlib,*.map)
 
-cflags-userlib += -Iuserlib -fPIC -fno-lto -fno-plt -fno-semantic-interposition \
+cflags-userlib += -Iuserlib -DGMP_NO_INLINE -fPIC -fno-lto -fno-plt -fno-semantic-interposition \
 	-ftls-model=initial-exec
 # Prefetching for a write; processors that lack it ignore it.
 cflags-userlib += $(if $(filter x86_64,$(arch)),-mprfchw)

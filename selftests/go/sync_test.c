@@ -303,6 +303,7 @@ TEST_F(running, releaser_lets_go_before_the_waiter_returns)
 }
 
 static struct gmp_timer *parents_timer;
+static struct gmp_rwlock parents_lock;
 
 /* Skips the exit handlers: LeakSanitizer's takes locks that a new M may have held at the fork. */
 static int in_child(void *chan)
@@ -322,9 +323,9 @@ static int in_child(void *chan)
 		gmp_wg_wait(&any.wg),
 		gmp_mutex_lock(&mu),
 		gmp_mutex_trylock(&mu),
-		gmp_mutex_unlock(&mu),
-		gmp_rwlock_rdlock(&any.rw),
-		gmp_rwlock_wrlock(&any.rw),
+		gmp_mutex_unlock(&any.mutex),
+		gmp_rwlock_rdlock(&parents_lock),
+		gmp_rwlock_wrlock(&parents_lock),
 		gmp_rwlock_unlock(&any.rw),
 		gmp_cond_wait(&cond, &mu),
 		gmp_cond_signal(&cond),
@@ -348,8 +349,10 @@ TEST_F(running, forked_child_gets_echild)
 
 	parents_timer = gmp_timer_new();
 	call_block(&call, GOROUTINE);
+	ASSERT_EQ(gmp_mutex_lock(&mu) ?: gmp_rwlock_wrlock(&parents_lock), 0);
 	ASSERT_EQ(t_run_child(&child, in_child, call.object), 0);
 	EXPECT_EQ(child.status, 0);
+	EXPECT_EQ(gmp_mutex_unlock(&mu) ?: gmp_rwlock_unlock(&parents_lock), 0);
 	gmp_chan_close(call.object);
 	EXPECT_EQ(call_finish(&call), -EPIPE);
 	gmp_chan_free(call.object);

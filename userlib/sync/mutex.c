@@ -14,7 +14,7 @@
 /* Rounds of gmp_backoff(), all of them pauses, before a locker queues. */
 #define SPIN_ROUNDS 4
 
-#define LOCKED	  1U
+#define LOCKED	  GMP_MUTEX_LOCKED
 #define QUEUED	  2U /* there may be waiters. Changes under lock, while LOCKED */
 #define COMPETING 4U /* a waiter has been woken, and is yet to win or queue again */
 
@@ -111,40 +111,23 @@ static noinline int lock_slow(struct mutex *mu, int64_t deadline)
 	return ret < 0 ? ret : 0;
 }
 
-static inline bool take(struct mutex *mu)
-{
-	return !(gmp_or32(&mu->state, LOCKED) & LOCKED);
-}
-
-static noinline int lock_checked(struct gmp_mutex *mu, int64_t deadline)
+int gmp_mutex_lock_until(struct gmp_mutex *mu, int64_t deadline)
 {
 	int err = gmp_sync_check(mu);
 
-	if (!err && unlikely(!take(mutex_of(mu))))
+	if (!err && unlikely(!gmp_mutex_take(mu)))
 		err = lock_slow(mutex_of(mu), deadline);
 	return gmp_acquired(mu, err);
 }
 
-static __always_inline int lock(struct gmp_mutex *mu, int64_t deadline)
-{
-	if (!gmp_sync_is_plain(mu))
-		return lock_checked(mu, deadline);
-	return likely(take(mutex_of(mu))) ? 0 : lock_slow(mutex_of(mu), deadline);
-}
-
-int gmp_mutex_lock_until(struct gmp_mutex *mu, int64_t deadline)
-{
-	return lock(mu, deadline);
-}
-
 int gmp_mutex_lock(struct gmp_mutex *mu)
 {
-	return lock(mu, GMP_FOREVER);
+	return gmp_mutex_lock_until(mu, GMP_FOREVER);
 }
 
 int gmp_mutex_trylock(struct gmp_mutex *mu)
 {
-	return gmp_tried(lock(mu, GMP_NOWAIT));
+	return gmp_tried(gmp_mutex_lock_until(mu, GMP_NOWAIT));
 }
 
 /*
@@ -175,30 +158,21 @@ static noinline bool unlock_to_waiter(struct gmp_m *m, struct mutex *mu)
 	return first;
 }
 
-/* One try at unlocking with nobody to wake. */
-static __always_inline bool drop(struct mutex *mu)
-{
-	uint32_t state = gmp_load(&mu->state);
-
-	return state & LOCKED && state != (LOCKED | QUEUED) &&
-	       gmp_cas(&mu->state, state, state & ~LOCKED);
-}
-
 static int unlock(struct gmp_m *m, struct mutex *mu)
 {
 	gmp_hb_release(mu);
-	while (!drop(mu)) {
+	for (;;) {
 		uint32_t state = gmp_load(&mu->state);
 
 		if (!(state & LOCKED))
 			return -EPERM;
-		if (state == (LOCKED | QUEUED) && unlock_to_waiter(m, mu))
-			break;
+		if (state == (LOCKED | QUEUED) ? unlock_to_waiter(m, mu) :
+						 gmp_cas(&mu->state, state, state & ~LOCKED))
+			return 0;
 	}
-	return 0;
 }
 
-static noinline int unlock_checked(struct gmp_mutex *mu)
+int gmp_mutex_unlock(struct gmp_mutex *mu)
 {
 	int err = gmp_sync_check(mu);
 	struct gmp_m *m;
@@ -209,11 +183,6 @@ static noinline int unlock_checked(struct gmp_mutex *mu)
 	err = unlock(m, mutex_of(mu));
 	gmp_leave(m);
 	return err;
-}
-
-int gmp_mutex_unlock(struct gmp_mutex *mu)
-{
-	return gmp_sync_is_plain(mu) && likely(drop(mutex_of(mu))) ? 0 : unlock_checked(mu);
 }
 
 void gmp_mutex_release(struct gmp_m *m, struct gmp_mutex *mu)

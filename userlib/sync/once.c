@@ -5,7 +5,7 @@
  */
 #include "sync/sync.h"
 
-#define DONE UINTPTR_MAX
+#define DONE GMP_ONCE_DONE
 
 /* What begin() returns to the one caller that is to run the function. */
 #define FIRST 1
@@ -17,6 +17,8 @@ struct once {
 } __may_alias;
 
 GMP_OPAQUE(once)
+
+_Static_assert(offsetof(struct once, lock) == sizeof(uint64_t), "gmp_once_is_done() looks there");
 
 static noinline int begin(struct once *once)
 {
@@ -55,18 +57,12 @@ static noinline int finish(struct once *once)
 	return 0;
 }
 
-/* finish() writes DONE before it unlocks, and our caller may free the lock. */
-static inline bool is_done(const struct once *once)
-{
-	return gmp_load_acquire(&once->runner) == DONE && !gmp_load_acquire(&once->lock.held);
-}
-
-static noinline int do_checked(struct gmp_once *opaque, void (*fn)(void *), void *arg)
+int gmp_once_do(struct gmp_once *opaque, void (*fn)(void *), void *arg)
 {
 	struct once *once = once_of(opaque);
 	int ret = fn ? gmp_sync_check(once) : -EINVAL;
 
-	if (ret || is_done(once))
+	if (ret || gmp_once_is_done(opaque))
 		return gmp_acquired(once, ret);
 	ret = begin(once);
 	if (ret != FIRST)
@@ -74,11 +70,4 @@ static noinline int do_checked(struct gmp_once *opaque, void (*fn)(void *), void
 	fn(arg);
 	gmp_hb_release(once);
 	return finish(once);
-}
-
-int gmp_once_do(struct gmp_once *once, void (*fn)(void *), void *arg)
-{
-	if (gmp_sync_is_plain(once) && likely(fn && is_done(once_of(once))))
-		return 0;
-	return do_checked(once, fn, arg);
 }

@@ -9,9 +9,9 @@
  */
 #include "sync/sync.h"
 
-#define WRITER 1ULL
-#define QUEUED 2ULL /* changes under lock */
-#define READER 4ULL /* the rest of the word counts them */
+#define WRITER GMP_RWLOCK_WRITER
+#define QUEUED GMP_RWLOCK_QUEUED /* changes under lock */
+#define READER GMP_RWLOCK_READER /* the rest of the word counts them */
 
 /*
  * Those who are handed the lock are not running yet. If all who came meanwhile queued, the
@@ -34,7 +34,7 @@ static __always_inline bool take_or_flag(struct rwlock *rw, uint64_t self, uint6
 	bool open;
 
 	do {
-		open = self == WRITER ? !state : !(state & (WRITER | QUEUED));
+		open = gmp_rwlock_admits(state, self);
 		if (!open && !flag)
 			return false;
 		gmp_chaos();

@@ -36,12 +36,6 @@ static inline int gmp_sync_check(const void *object)
 	return gmp_forked(gmp_this_m) ? -ECHILD : 0;
 }
 
-/* Would that check pass, with no TSan to tell? Then a fast path needs no stack frame. */
-static inline bool gmp_sync_is_plain(const void *object)
-{
-	return likely(object && !__tsan_acquire && gmp_load(&gmp_rt.phase) != GMP_FORKED);
-}
-
 /* Passes @err through. If it is 0, tells TSan that the caller has acquired @object. */
 static inline int gmp_acquired(const void *object, int err)
 {

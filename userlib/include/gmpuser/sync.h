@@ -88,4 +88,6 @@ int gmp_once_do(struct gmp_once *once, void (*fn)(void *), void *arg);
 }
 #endif
 
+#include <gmpuser/inline/sync.h>
+
 #endif
