@@ -134,6 +134,18 @@ func ioCases() {
 	spare.Close()
 	second := must(net.DialUDP("udp", port, first.LocalAddr().(*net.UDPAddr)))
 	measure("UDP, round trip", 1, together(2, sockets(first, second).trip))
+	measure("UDP, round trip of messages", 1, together(2, func(id, n int) {
+		conn, buf := [2]*net.UDPConn{first, second}[id], buffers[id][:small]
+		for turn := id; turn < 2*n+id; turn++ {
+			if turn%2 == 0 {
+				_, _, err := conn.WriteMsgUDPAddrPort(buf, nil, netip.AddrPort{})
+				check(err == nil)
+			} else {
+				got, _, _, _, err := conn.ReadMsgUDPAddrPort(buf, nil)
+				check(must(got, err) == small)
+			}
+		}
+	}))
 
 	config, dialer := net.ListenConfig{KeepAlive: -1}, net.Dialer{KeepAlive: -1}
 	config.SetMultipathTCP(false)
@@ -144,6 +156,16 @@ func ioCases() {
 	}
 	tcp := sockets(dial(), must(listener.Accept()))
 	measure("TCP, round trip", 1, together(2, tcp.trip))
+	// Go can gather a write, but has no call to scatter a read.
+	measure("TCP, round trip of vectors", 1, together(2, func(id, n int) {
+		for turn := id; turn < 2*n+id; turn++ {
+			if turn%2 == 0 {
+				must((&net.Buffers{buffers[id][:8], buffers[id][8:small]}).WriteTo(tcp.out[id]))
+			} else {
+				tcp.get(id, small)
+			}
+		}
+	}))
 	measure("TCP, 64 KiB writes", 1, together(2, tcp.stream))
 	measure("connect and accept", 1, together(2, func(id, n int) {
 		for buf := buffers[id][:1]; n > 0; n-- {

@@ -37,6 +37,37 @@ static void trip_task(long id, long n)
 	}
 }
 
+/* A header and a body, gathered and scattered. */
+static void vector_task(long id, long n)
+{
+	const struct iovec iov[] = { { buffers[id], 8 }, { buffers[id] + 8, ECHO_SIZE - 8 } };
+
+	for (long turn = id; turn < 2 * n + id; turn++)
+		bench_check((turn % 2 ? gmp_readv : gmp_writev)(tcp.in[id], iov, 2, GMP_FOREVER) ==
+			    ECHO_SIZE);
+}
+
+static void message_task(long id, long n)
+{
+	struct iovec iov = { buffers[id], ECHO_SIZE };
+	struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1 };
+
+	for (long turn = id; turn < 2 * n + id; turn++)
+		bench_check((turn % 2 ?
+				     gmp_recvmsg(udp.in[id], &msg, 0, GMP_FOREVER) :
+				     gmp_sendmsg(udp.in[id], &msg, 0, GMP_FOREVER)) == ECHO_SIZE);
+}
+
+static void vector_trip(long n)
+{
+	together(vector_task, 2, n);
+}
+
+static void message_trip(long n)
+{
+	together(message_task, 2, n);
+}
+
 static void stream_task(long id, long n)
 {
 	while (n--)
@@ -94,7 +125,9 @@ static const struct bench_case cases[] = {
 	{ "pipe, round trip", trip, (long)&pipes },
 	{ "pipe, 64 KiB writes", stream, (long)&pipes },
 	{ "UDP, round trip", trip, (long)&udp },
+	{ "UDP, round trip of messages", message_trip },
 	{ "TCP, round trip", trip, (long)&tcp },
+	{ "TCP, round trip of vectors", vector_trip },
 	{ "TCP, 64 KiB writes", stream, (long)&tcp },
 	{ "connect and accept", connect_accept },
 };
