@@ -3,6 +3,7 @@
 #ifndef BENCH_KV_SOURCES_H
 #define BENCH_KV_SOURCES_H
 
+#define GMP_NO_INLINE /* its macros have the names of those below */
 #include <gmpuser.h>
 #include <pthread.h>
 #include <unistd.h>

@@ -24,7 +24,7 @@ static int device = -1, current_fd = -1, speed_fd = -1;
 static void read_rung(long n)
 {
 	struct gmp_pstate_info info;
-	char khz[16];
+	char khz[24];
 
 	while (n--)
 		bench_check(device < 0 ? pread(current_fd, khz, sizeof(khz), 0) > 0 :
@@ -33,7 +33,7 @@ static void read_rung(long n)
 
 static void set_speed(long rung)
 {
-	char khz[16];
+	char khz[24];
 
 	bench_check(pwrite(speed_fd, khz, sprintf(khz, "%ld", KHZ(rung)), 0) > 0);
 }
