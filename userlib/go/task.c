@@ -57,12 +57,10 @@ static void name_copy(char *to, const char *name)
 	size_t len = 0;
 
 	/* Not by the C library, where TSan would see accesses but not the lock around them. */
-	while (len < GMP_NAME_MAX - 1 && gmp_load(&name[len]))
-		len++;
+	for (char c; len < GMP_NAME_MAX - 1 && (c = gmp_load(&name[len])); len++)
+		gmp_store(&to[len], c);
 	while (len && (name[len] & 0xc0) == 0x80)
 		len--;
-	for (size_t i = 0; i < len; i++)
-		gmp_store(&to[i], name[i]);
 	to[len] = '\0';
 }
 

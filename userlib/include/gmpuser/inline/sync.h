@@ -15,6 +15,8 @@
 #define GMP_RWLOCK_READER 4ULL
 #define GMP_ONCE_DONE	  UINT64_MAX
 
+#define gmp_likely(x) __builtin_expect(!!(x), 1)
+
 typedef uint32_t __attribute__((__may_alias__)) gmp_sync_word;
 
 static inline int gmp_mutex_take(struct gmp_mutex *mu)
@@ -39,7 +41,7 @@ static inline int gmp_rwlock_take(struct gmp_rwlock *rw, uint64_t self)
 {
 	uint64_t state = rw ? __atomic_load_n(rw->opaque, __ATOMIC_RELAXED) : GMP_RWLOCK_QUEUED;
 
-	return gmp_rwlock_admits(state, self) &&
+	return gmp_likely(gmp_rwlock_admits(state, self)) &&
 	       __sync_bool_compare_and_swap(rw->opaque, state, state + self);
 }
 
@@ -48,7 +50,7 @@ static inline int gmp_rwlock_drop(struct gmp_rwlock *rw)
 	uint64_t state = rw ? __atomic_load_n(rw->opaque, __ATOMIC_RELAXED) : 0;
 	uint64_t next = state & GMP_RWLOCK_WRITER ? 0 : state - GMP_RWLOCK_READER;
 
-	return state && !(state & GMP_RWLOCK_QUEUED) &&
+	return gmp_likely(state) && gmp_likely(!(state & GMP_RWLOCK_QUEUED)) &&
 	       __sync_bool_compare_and_swap(rw->opaque, state, next);
 }
 
@@ -69,39 +71,37 @@ static inline int gmp_once_is_done(struct gmp_once *once)
 
 static inline int gmp_mutex_lock_inline(struct gmp_mutex *mu)
 {
-	return __builtin_expect(gmp_mutex_take(mu), 1) ? 0 : gmp_mutex_lock(mu);
+	return gmp_likely(gmp_mutex_take(mu)) ? 0 : gmp_mutex_lock(mu);
 }
 
 static inline int gmp_mutex_trylock_inline(struct gmp_mutex *mu)
 {
-	return __builtin_expect(gmp_mutex_take(mu), 1) ? 0 : gmp_mutex_trylock(mu);
+	return gmp_likely(gmp_mutex_take(mu)) ? 0 : gmp_mutex_trylock(mu);
 }
 
 static inline int gmp_mutex_unlock_inline(struct gmp_mutex *mu)
 {
-	return __builtin_expect(gmp_mutex_drop(mu), 1) ? 0 : gmp_mutex_unlock(mu);
+	return gmp_likely(gmp_mutex_drop(mu)) ? 0 : gmp_mutex_unlock(mu);
 }
 
 static inline int gmp_rwlock_rdlock_inline(struct gmp_rwlock *rw)
 {
-	return __builtin_expect(gmp_rwlock_take(rw, GMP_RWLOCK_READER), 1) ? 0 :
-									     gmp_rwlock_rdlock(rw);
+	return gmp_likely(gmp_rwlock_take(rw, GMP_RWLOCK_READER)) ? 0 : gmp_rwlock_rdlock(rw);
 }
 
 static inline int gmp_rwlock_wrlock_inline(struct gmp_rwlock *rw)
 {
-	return __builtin_expect(gmp_rwlock_take(rw, GMP_RWLOCK_WRITER), 1) ? 0 :
-									     gmp_rwlock_wrlock(rw);
+	return gmp_likely(gmp_rwlock_take(rw, GMP_RWLOCK_WRITER)) ? 0 : gmp_rwlock_wrlock(rw);
 }
 
 static inline int gmp_rwlock_unlock_inline(struct gmp_rwlock *rw)
 {
-	return __builtin_expect(gmp_rwlock_drop(rw), 1) ? 0 : gmp_rwlock_unlock(rw);
+	return gmp_likely(gmp_rwlock_drop(rw)) ? 0 : gmp_rwlock_unlock(rw);
 }
 
 static inline int gmp_once_do_inline(struct gmp_once *once, void (*fn)(void *), void *arg)
 {
-	return __builtin_expect(fn && gmp_once_is_done(once), 1) ? 0 : gmp_once_do(once, fn, arg);
+	return gmp_likely(fn && gmp_once_is_done(once)) ? 0 : gmp_once_do(once, fn, arg);
 }
 
 #define gmp_mutex_lock(...)    gmp_mutex_lock_inline(__VA_ARGS__)
@@ -113,4 +113,6 @@ static inline int gmp_once_do_inline(struct gmp_once *once, void (*fn)(void *), 
 #define gmp_once_do(...)       gmp_once_do_inline(__VA_ARGS__)
 
 #endif
+
+#undef gmp_likely
 #endif
