@@ -153,7 +153,7 @@ void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step)
 		return;
 	}
 	/* Behind new arrivals too, or one long G would hold them up for 61 of its steps. */
-	gmp_work_refill(&ks->work, p->shared, GMP_RUNQ_SLOTS / 4);
+	gmp_work_refill(&ks->work, p->shared, 1, GMP_RUNQ_SLOTS / 4);
 	gmp_work_put(&ks->work, p->shared, gmp_runq_entry(&g->link, false));
 	if (gmp_runq_len(&p->shared->runq) > 1)
 		wake(ks);

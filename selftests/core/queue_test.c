@@ -208,18 +208,21 @@ TEST(the_global_queue_has_every_61st_turn)
 	EXPECT_EQ(3, seen);
 }
 
-TEST(an_empty_p_takes_half_of_the_global_queue)
+TEST(an_empty_p_takes_its_share_or_a_small_batch)
 {
-	struct gmp_p_shared *p = work_init(4);
+	static const struct {
+		int waiting, taken;
+	} cases[] = { { 1, 1 }, { 40, 20 }, { 100, 32 }, { 200, 51 }, { 4000, 128 } };
 
-	p[0].turns = 10;
-	p[1].turns = 10;
-	put_global(0, 40);
-	EXPECT_EQ(0, get(&p[0]));
-	EXPECT_EQ(19, gmp_runq_len(&p[0].runq));
-	put_global(40, 4000);
-	EXPECT_EQ(20, get(&p[1]));
-	EXPECT_EQ(127, gmp_runq_len(&p[1].runq));
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct gmp_p_shared *p = work_init(4);
+
+		memset(work.global, 0, sizeof(work.global));
+		p->turns = 10;
+		put_global(0, cases[i].waiting);
+		EXPECT_EQ(0, get(p));
+		EXPECT_EQ(cases[i].taken - 1, gmp_runq_len(&p->runq));
+	}
 }
 
 /* G 0 jumps the queue for ever, by runnext or by nesting. The others live on slices alone. */

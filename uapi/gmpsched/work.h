@@ -90,10 +90,11 @@ static inline bool gmp_work_put_next(struct gmp_work *w, struct gmp_p_shared *ps
 }
 
 /*
- * Moves half of the global queue, @max at most, to the end of the P's own. Go takes one P's
- * share, but then the more Ps there are, the more often each takes the lock.
+ * Moves this P's share of the global queue to the end of its own: @max at most, and @min if
+ * that leaves half. By shares alone, the more Ps there were, the more often each would lock.
  */
-static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, unsigned long max)
+static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, unsigned long min,
+				   unsigned long max)
 {
 	struct gmp_fifo *global = &w->global[GMP_PRIORITY_NORMAL];
 	unsigned long n, room = gmp_runq_room(&ps->runq);
@@ -102,8 +103,10 @@ static inline void gmp_work_refill(struct gmp_work *w, struct gmp_p_shared *ps, 
 		return;
 	max = max < room ? max : room;
 	gmp_lock(&w->lock);
-	n = global->len - (gmp_work_nr_live(w) > 1 ? global->len / 2 : 0);
-	for (n = n < max ? n : max; n; n--)
+	min = min < global->len / 2 ? min : global->len / 2;
+	n = global->len / gmp_work_nr_live(w) + 1;
+	n = n < min ? min : n;
+	for (n = n < max ? n : max; n && global->len; n--)
 		gmp_runq_put(&ps->runq, gmp_runq_entry(gmp_fifo_get(global), false));
 	gmp_work_unlock(w);
 }
@@ -179,7 +182,7 @@ static GMP_OUT_OF_LINE struct gmp_link *gmp_work_get_more(struct gmp_work *w,
 {
 	struct gmp_link *g;
 
-	gmp_work_refill(w, ps, GMP_RUNQ_SLOTS / 2);
+	gmp_work_refill(w, ps, GMP_RUNQ_SLOTS / 8, GMP_RUNQ_SLOTS / 2);
 	g = gmp_runq_get(&ps->runq);
 	if (g || !gmp_load(&w->shared->nr_low))
 		return g;
@@ -238,7 +241,7 @@ static inline struct gmp_link *gmp_work_end_slice(struct gmp_work *w, struct gmp
 	struct gmp_link *g = NULL, *next;
 
 	gmp_work_adopt(w, ps);
-	gmp_work_refill(w, ps, 1);
+	gmp_work_refill(w, ps, 1, 1);
 	if (!(++ps->slices % GMP_LOW_TURN) && gmp_load(&w->shared->nr_low))
 		g = gmp_work_get_global(w, GMP_PRIORITY_LOW);
 	g = g ?: gmp_runq_get(&ps->runq);
