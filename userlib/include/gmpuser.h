@@ -6,7 +6,7 @@
  * absolute CLOCK_MONOTONIC nanoseconds, or GMP_FOREVER. A goroutine may block in
  * any system call or library, and changes thread only inside a call of ours that
  * can wait. From a plain thread such a call blocks that thread. In a forked child
- * calls return -ECHILD. None is async-signal-safe.
+ * calls return -ECHILD, but for uncontended locks. None is async-signal-safe.
  */
 #ifndef GMPUSER_H
 #define GMPUSER_H

@@ -6,6 +6,8 @@
  * As with getc(), a macro stands in front of a function that does the whole job, and
  * calls it for anything else. TSan must hear of each lock, so it gets the functions.
  */
+#include <gmpuser/sync.h>
+
 #ifndef GMPUSER_INLINE_SYNC_H
 #define GMPUSER_INLINE_SYNC_H
 
@@ -61,47 +63,46 @@ static inline int gmp_once_is_done(struct gmp_once *once)
 	       !__atomic_load_n((gmp_sync_word *)&once->opaque[1], __ATOMIC_ACQUIRE);
 }
 
-#ifdef __has_feature
-#if __has_feature(thread_sanitizer)
-#define GMP_UNDER_TSAN
-#endif
-#endif
+#ifndef GMP_NO_INLINE
 
-#if !defined(GMP_NO_INLINE) && !defined(GMP_UNDER_TSAN) && !defined(__SANITIZE_THREAD__)
+/* Null unless the program has TSan, which this file need not have been compiled for. */
+static void gmp_tsan(void *) __attribute__((__weakref__("__tsan_acquire")));
+
+#define gmp_quickly(done) gmp_likely(gmp_likely(!gmp_tsan) && (done))
 
 static inline int gmp_mutex_lock_inline(struct gmp_mutex *mu)
 {
-	return gmp_likely(gmp_mutex_take(mu)) ? 0 : gmp_mutex_lock(mu);
+	return gmp_quickly(gmp_mutex_take(mu)) ? 0 : gmp_mutex_lock(mu);
 }
 
 static inline int gmp_mutex_trylock_inline(struct gmp_mutex *mu)
 {
-	return gmp_likely(gmp_mutex_take(mu)) ? 0 : gmp_mutex_trylock(mu);
+	return gmp_quickly(gmp_mutex_take(mu)) ? 0 : gmp_mutex_trylock(mu);
 }
 
 static inline int gmp_mutex_unlock_inline(struct gmp_mutex *mu)
 {
-	return gmp_likely(gmp_mutex_drop(mu)) ? 0 : gmp_mutex_unlock(mu);
+	return gmp_quickly(gmp_mutex_drop(mu)) ? 0 : gmp_mutex_unlock(mu);
 }
 
 static inline int gmp_rwlock_rdlock_inline(struct gmp_rwlock *rw)
 {
-	return gmp_likely(gmp_rwlock_take(rw, GMP_RWLOCK_READER)) ? 0 : gmp_rwlock_rdlock(rw);
+	return gmp_quickly(gmp_rwlock_take(rw, GMP_RWLOCK_READER)) ? 0 : gmp_rwlock_rdlock(rw);
 }
 
 static inline int gmp_rwlock_wrlock_inline(struct gmp_rwlock *rw)
 {
-	return gmp_likely(gmp_rwlock_take(rw, GMP_RWLOCK_WRITER)) ? 0 : gmp_rwlock_wrlock(rw);
+	return gmp_quickly(gmp_rwlock_take(rw, GMP_RWLOCK_WRITER)) ? 0 : gmp_rwlock_wrlock(rw);
 }
 
 static inline int gmp_rwlock_unlock_inline(struct gmp_rwlock *rw)
 {
-	return gmp_likely(gmp_rwlock_drop(rw)) ? 0 : gmp_rwlock_unlock(rw);
+	return gmp_quickly(gmp_rwlock_drop(rw)) ? 0 : gmp_rwlock_unlock(rw);
 }
 
 static inline int gmp_once_do_inline(struct gmp_once *once, void (*fn)(void *), void *arg)
 {
-	return gmp_likely(fn && gmp_once_is_done(once)) ? 0 : gmp_once_do(once, fn, arg);
+	return gmp_quickly(fn && gmp_once_is_done(once)) ? 0 : gmp_once_do(once, fn, arg);
 }
 
 #define gmp_mutex_lock(...)    gmp_mutex_lock_inline(__VA_ARGS__)
@@ -112,6 +113,7 @@ static inline int gmp_once_do_inline(struct gmp_once *once, void (*fn)(void *), 
 #define gmp_rwlock_unlock(...) gmp_rwlock_unlock_inline(__VA_ARGS__)
 #define gmp_once_do(...)       gmp_once_do_inline(__VA_ARGS__)
 
+#undef gmp_quickly
 #endif
 
 #undef gmp_likely
