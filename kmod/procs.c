@@ -168,17 +168,17 @@ void gmp_sched_start(struct gmp_sched *s)
 /* Takes the lock, so that the mapped statuses say so too. */
 bool gmp_sched_is_stopped(struct gmp_sched *s)
 {
-	bool stopped = true;
 	struct gmp_p *p;
 
 	spin_lock_irq(&s->lock);
 	gmp_for_each_p(p, s) {
 		u32 status = READ_ONCE(p->status);
 
-		stopped &= status == GMP_P_STOPPED || status == GMP_P_DEAD;
+		if (status != GMP_P_STOPPED && status != GMP_P_DEAD)
+			break;
 	}
 	spin_unlock_irq(&s->lock);
-	return stopped;
+	return p == s->p + s->nr_procs;
 }
 
 int gmp_procs_init(void)
