@@ -30,7 +30,8 @@ $(O)/bench/counted/%: private override LDFLAGS += -no-pie -Wl,--wrap=bench_throu
 $(O)/bench/go/peer: $(wildcard bench/go/*) $(shell command -v go)
 	@command -v go >/dev/null || { echo 'The Go peers need Go 1.26 on PATH.' >&2; exit 1; }
 	$(call quiet,GO)CGO_ENABLED=0 GOTOOLCHAIN=local \
-		go -C bench/go build -buildvcs=false -o $(abspath $@) && touch $@
+		go -C bench/go build -buildvcs=false -ldflags=-funcalign=128 -o $(abspath $@) && \
+		touch $@
 
 bench_args = $(if $(QUICK),--quick) $(if $(SAMPLES),--samples $(SAMPLES)) \
 	$(if $(CASES),--cases '$(CASES)') $(BENCH)

@@ -141,6 +141,9 @@ func latency(percentile int, sample func() time.Duration) {
 	fmt.Println(int64(samples[(len(samples)*percentile+99)/100-1]), load)
 }
 
+// One aligned copy, as in C: an emulator runs a loop that crosses a page ten times slower.
+//
+//go:noinline
 func compute() {
 	x := uint64(1)
 	for range 100000 {

@@ -12,8 +12,11 @@
 
 char bench_buffers[OFFLOAD_DEPTH][READ_SIZE] __attribute__((aligned(READ_SIZE)));
 
-/* Each xorshift step needs the one before, which leaves compilers nothing to differ on. */
-void bench_compute(void)
+/*
+ * Each xorshift step needs the one before, which leaves compilers nothing to differ on.
+ * Aligned, as an emulator runs a loop that crosses a page ten times slower.
+ */
+__attribute__((aligned(128), noinline)) void bench_compute(void)
 {
 	uint64_t x = 1;
 
