@@ -116,7 +116,7 @@ static void deadlock(void *unused)
 
 int main(int argc, char **argv)
 {
-	/* On a second thread, a goroutine could count as waiting while it is still switching out. */
+	/* On a second thread, a goroutine could count as waiting while still switching out. */
 	static const struct gmp_opts one_thread = { .max_threads = 1 };
 
 	bug = argc > 1 ? argv[1] : "";
