@@ -66,21 +66,31 @@ static void wake(struct gmp_ksched *ks)
 	gmp_sched_wake(&ks->sched, NULL);
 }
 
-/* Empties @batch, of Gs that the caller has made runnable, onto a global queue. */
-void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch, enum gmp_priority priority)
+/* Empties @batch onto the global queues. */
+void gmp_g_submit(struct gmp_ksched *ks, struct gmp_runnable *batch)
 {
-	if (!batch->len)
-		return;
-	gmp_work_put_global(&ks->work, batch, priority);
-	wake(ks);
+	static const enum gmp_priority best_first[] = { GMP_PRIORITY_HIGH, GMP_PRIORITY_NORMAL,
+							GMP_PRIORITY_LOW };
+	bool any = false;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(best_first); i++) {
+		if (batch->at[best_first[i]].len) {
+			gmp_work_put_global(&ks->work, &batch->at[best_first[i]], best_first[i]);
+			any = true;
+		}
+	}
+	if (any)
+		wake(ks);
 }
 
-static void submit_one(struct gmp_ksched *ks, struct gmp_g *g, enum gmp_priority priority)
+static void submit_one(struct gmp_ksched *ks, struct gmp_g *g)
 {
-	struct gmp_list batch = {};
+	struct gmp_list one = {};
 
-	gmp_list_push(&batch, &g->link);
-	gmp_g_submit(ks, &batch, priority);
+	gmp_list_push(&one, &g->link);
+	gmp_work_put_global(&ks->work, &one, g->priority);
+	wake(ks);
 }
 
 /* In the runtime: has the runnable @g run next on @w's P, while its data is warm. */
@@ -89,12 +99,22 @@ void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g
 	struct gmp_p *p = w ? gmp_worker_p(w) : NULL;
 
 	if (!p || g->priority) {
-		submit_one(ks, g, g->priority);
+		submit_one(ks, g);
 		return;
 	}
 	/* Between Gs, this M is about to run it itself. */
 	if (gmp_work_put_next(&ks->work, p->shared, gmp_runq_entry(&g->link, false)) || w->curg)
 		wake(ks);
+}
+
+/* As gmp_g_ready(), but leaves the submitting to the caller. */
+void gmp_g_ready_onto(struct gmp_ksched *ks, struct gmp_g *g, struct gmp_runnable *batch)
+{
+	if (xchg(&g->permit, PERMIT_GIVEN) != PERMIT_AWAITED)
+		return;
+	xchg(&g->permit, PERMIT_NONE);
+	gmp_g_move(ks, g, GMP_G_WAITING, GMP_G_RUNNABLE);
+	gmp_list_append(&batch->at[gmp_priority_boosted(g->priority)], &g->link);
 }
 
 /*
@@ -104,11 +124,10 @@ void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g
  */
 void gmp_g_ready(struct gmp_ksched *ks, struct gmp_g *g)
 {
-	if (xchg(&g->permit, PERMIT_GIVEN) != PERMIT_AWAITED)
-		return;
-	xchg(&g->permit, PERMIT_NONE);
-	gmp_g_move(ks, g, GMP_G_WAITING, GMP_G_RUNNABLE);
-	submit_one(ks, g, gmp_priority_boosted(g->priority));
+	struct gmp_runnable batch = {};
+
+	gmp_g_ready_onto(ks, g, &batch);
+	gmp_g_submit(ks, &batch);
 }
 
 /*
@@ -140,6 +159,7 @@ void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step)
 	struct gmp_p *p = gmp_worker_p(w);
 	u32 status = GMP_G_RUNNING;
 
+	gmp_worker_publish(w);
 	if (step == GMP_STEP_WAIT) {
 		status = GMP_G_WAITING;
 		gmp_g_move(ks, g, GMP_G_RUNNING, status);
@@ -149,7 +169,7 @@ void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step)
 	}
 	gmp_g_move(ks, g, status, GMP_G_RUNNABLE);
 	if (!p || g->priority) {
-		submit_one(ks, g, g->priority);
+		submit_one(ks, g);
 		return;
 	}
 	/* Behind new arrivals too, or one long G would hold them up for 61 of its steps. */

@@ -11,6 +11,9 @@
 #ifndef GMP_KTHREAD_H
 #define GMP_KTHREAD_H
 
+#include <linux/sched/clock.h>
+#include <linux/sched/stat.h>
+
 #include "batch.h"
 #include "kthread/observe.h"
 #include "sched.h"
@@ -58,6 +61,7 @@ struct gmp_worker {
 	struct gmp_m m;
 	struct gmp_m_shared shared;
 	struct gmp_g *curg;    /* M: NULL between Gs */
+	unsigned int nr_held;  /* M: see gmp_worker_publish() */
 	struct list_head node; /* K: in gmp_ksched.workers */
 	struct work_struct reap;
 	struct rcu_head rcu;
@@ -91,6 +95,8 @@ struct gmp_ksched_ops {
 	void (*stop)(struct gmp_worker *w);
 	/* Between Gs, on waking and once a time slice. */
 	void (*refresh)(struct gmp_worker *w);
+	/* Makes known the results that nr_held counts, and zeroes it. Must not sleep. */
+	void (*publish)(struct gmp_worker *w);
 	/* The scheduler is closed and its last thread is gone. Under keeper_lock; may recur. */
 	void (*deserted)(struct gmp_ksched *ks);
 };
@@ -121,6 +127,11 @@ static inline struct gmp_ksched *gmp_ksched_of(struct gmp_sched *s)
 
 /* g.c */
 
+/* Gs that the caller has made runnable, and has yet to submit. All zeroes is empty. */
+struct gmp_runnable {
+	struct gmp_list at[GMP_NR_PRIORITIES];
+};
+
 int gmp_ksched_init(struct gmp_ksched *ks, const struct gmp_sched_params *params,
 		    const struct gmp_ksched_ops *ops, struct kmem_cache *slab);
 void gmp_ksched_destroy(struct gmp_ksched *ks);
@@ -128,10 +139,11 @@ bool gmp_ksched_drain(struct gmp_ksched *ks, gmp_finish_fn *finish);
 
 struct gmp_g *gmp_g_alloc(struct gmp_ksched *ks, struct gmp_list *cache, gfp_t gfp);
 void gmp_g_cache_flush(struct gmp_ksched *ks, struct gmp_list *cache);
-void gmp_g_submit(struct gmp_ksched *ks, struct gmp_list *batch, enum gmp_priority priority);
+void gmp_g_submit(struct gmp_ksched *ks, struct gmp_runnable *batch);
 void gmp_g_submit_next(struct gmp_ksched *ks, struct gmp_worker *w, struct gmp_g *g);
 void gmp_g_requeue(struct gmp_worker *w, struct gmp_g *g, enum gmp_step step);
 void gmp_g_ready(struct gmp_ksched *ks, struct gmp_g *g);
+void gmp_g_ready_onto(struct gmp_ksched *ks, struct gmp_g *g, struct gmp_runnable *batch);
 void gmp_g_interrupt(struct gmp_ksched *ks, struct gmp_g *g);
 
 /* Frees an idle G. */
@@ -161,11 +173,31 @@ int gmp_worker_create(struct gmp_ksched *ks);
 void gmp_worker_blocked(struct gmp_m *m); /* for gmp_sched_ops */
 void gmp_worker_resumed(struct gmp_m *m, bool had_blocked);
 
+/* An M may hold results back while it goes from one brief G to the next, and no longer. */
+static inline void gmp_worker_publish(struct gmp_worker *w)
+{
+	if (w->nr_held)
+		gmp_ksched_of(w->m.sched)->ops->publish(w);
+}
+
 /* Before a step that may take longer than waking another M would: the work behind it gets one. */
 static inline void gmp_worker_settle(struct gmp_worker *w)
 {
+	gmp_worker_publish(w);
 	if (gmp_spin_end(&gmp_ksched_of(w->m.sched)->work, &w->shared))
 		gmp_sched_wake(w->m.sched, NULL);
+}
+
+/*
+ * For a thread that has been waiting for Gs since @start, by local_clock(). While Ms are
+ * at work elsewhere and nobody wants this CPU, a short wait is cheaper awake.
+ */
+static inline bool gmp_ksched_worth_spinning(const struct gmp_ksched *ks, u64 start, u64 timeout)
+{
+	const struct gmp_shared *sh = ks->sched.shared;
+
+	return READ_ONCE(sh->nr_wakeable) < READ_ONCE(ks->sched.nr_live) && single_task_running() &&
+	       local_clock() - start < min_t(u64, timeout, READ_ONCE(sh->spin_ns));
 }
 
 void gmp_worker_record(struct gmp_worker *w, enum gmp_trace_what what, const char *name, u64 tag,

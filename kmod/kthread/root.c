@@ -70,7 +70,6 @@ static struct gmp_worker *root_current(void)
 int gmp_group_go(struct gmp_group *group, void (*fn)(void *arg), void *arg, gfp_t gfp)
 {
 	struct gmp_worker *w = root_current();
-	struct gmp_list batch = {};
 	struct gmp_g *g = NULL;
 	struct root_g *rg;
 
@@ -89,14 +88,11 @@ int gmp_group_go(struct gmp_group *group, void (*fn)(void *arg), void *arg, gfp_
 	atomic_inc(&group->pending);
 	gmp_g_move(&root, g, GMP_G_IDLE, GMP_G_RUNNABLE);
 
-	if (w) {
+	if (w)
 		gmp_worker_enter(w);
-		gmp_g_submit_next(&root, w, g);
+	gmp_g_submit_next(&root, w, g);
+	if (w)
 		gmp_worker_leave(w);
-	} else {
-		gmp_list_push(&batch, &g->link);
-		gmp_g_submit(&root, &batch, GMP_PRIORITY_NORMAL);
-	}
 	return 0;
 }
 EXPORT_SYMBOL_GPL(gmp_group_go);
@@ -119,6 +115,14 @@ EXPORT_SYMBOL_GPL(gmp_group_create);
 
 void gmp_group_wait(struct gmp_group *group)
 {
+	u64 start = local_clock();
+
+	/* A G would spin on the P that its own Gs are queued on. */
+	if (!root_current()) {
+		while (atomic_read(&group->pending) &&
+		       gmp_ksched_worth_spinning(&root, start, U64_MAX))
+			cpu_relax();
+	}
 	wait_var_event(&group->pending, !atomic_read_acquire(&group->pending));
 }
 EXPORT_SYMBOL_GPL(gmp_group_wait);

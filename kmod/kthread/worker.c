@@ -13,9 +13,7 @@
 #include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
-#include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
-#include <linux/sched/stat.h>
 #include <linux/slab.h>
 
 #include "kthread/kthread.h"
@@ -60,6 +58,7 @@ static struct gmp_link *worker_search(struct gmp_worker *w, struct gmp_work *wor
 	u64 until = local_clock() + READ_ONCE(work->shared->spin_ns);
 	struct gmp_link *g;
 
+	gmp_worker_publish(w);
 	if (!gmp_spin_begin(work, &w->shared))
 		return NULL;
 	for (;;) {
@@ -118,6 +117,7 @@ static void worker_schedule(struct gmp_worker *w, struct gmp_ksched *ks)
 			cond_resched();
 		}
 	}
+	gmp_worker_publish(w);
 	gmp_spin_end(work, &w->shared);
 	gmp_batch_flush(&w->batch, &w->m);
 }

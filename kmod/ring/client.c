@@ -93,6 +93,7 @@ int gmp_client_act_for(struct gmp_ring_m *m, const struct gmp_caller *caller)
 {
 	int err;
 
+	gmp_worker_publish(&m->worker);
 	act_for_nobody(m);
 	err = set_priority(caller->policy, caller->nice);
 	if (!err && IS_ENABLED(CONFIG_BLOCK) && current_ioprio() != caller->ioprio)
@@ -199,6 +200,7 @@ void *gmp_client_bounce(struct gmp_ring_m *m)
 		/* Zeroed, in case a file system says that it has read more than it has. */
 		gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_COMP | __GFP_ZERO | __GFP_NOWARN;
 
+		gmp_worker_publish(&m->worker);
 		m->bounce = (void *)__get_free_pages(gfp, get_order(GMP_BOUNCE_SIZE));
 	}
 	return m->bounce;

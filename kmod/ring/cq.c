@@ -7,12 +7,10 @@
  * admission never believes a head beyond the tail, so no more Gs are in flight
  * than the ring has slots.
  *
- * A completion is posted as soon as its G ends. Holding it back for a batch would
- * make it wait for whatever the M runs next.
+ * An M posts the completions of brief Gs in batches, so Ms seldom meet at the lock.
+ * It holds none back across a G that could take long: see ring_run().
  */
-#include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
-#include <linux/sched/stat.h>
 
 #include "ring/internal.h"
 
@@ -28,20 +26,21 @@ void gmp_cq_init(struct gmp_cq *cq)
 	init_waitqueue_head(&cq->pollers);
 }
 
-void gmp_cq_post(struct gmp_ring *ring, u64 user_data, s64 res)
+void gmp_cq_post(struct gmp_ring *ring, const struct gmp_cqe *cqes, unsigned int count)
 {
 	struct gmp_cq *cq = &ring->cq;
 	bool awaited, polled;
-	struct gmp_cqe *cqe;
 	u32 tail;
 
 	spin_lock(&cq->lock);
-	cqe = &ring->cqes[cq->tail & (ring->entries - 1)];
-	WRITE_ONCE(cqe->user_data, user_data);
-	WRITE_ONCE(cqe->res, res);
-	tail = cq->tail + 1;
+	for (tail = cq->tail; count--; tail++, cqes++) {
+		struct gmp_cqe *slot = &ring->cqes[tail & (ring->entries - 1)];
+
+		WRITE_ONCE(slot->user_data, cqes->user_data);
+		WRITE_ONCE(slot->res, cqes->res);
+	}
 	WRITE_ONCE(cq->tail, tail);
-	/* Pairs with the program's load of cq_tail: it sees the entry, and the G's output. */
+	/* Pairs with the program's load of cq_tail: it sees the entries, and the Gs' output. */
 	smp_store_release(&ring->indices->cq_tail, tail);
 	awaited = cq->awaited && reached(tail, cq->wake_at);
 	if (awaited)
@@ -86,15 +85,12 @@ static bool cq_reached_or_ask(struct gmp_cq *cq, u32 target)
 	return done;
 }
 
-/* While Ms are at work elsewhere and nobody wants this CPU, a short wait is cheaper awake. */
 static bool cq_spin(struct gmp_ring *ring, u32 target, s64 timeout)
 {
-	const struct gmp_sched *s = &ring->ks.sched;
-	u64 start = local_clock(), limit = min_t(u64, timeout, READ_ONCE(s->shared->spin_ns));
+	u64 start = local_clock();
 
 	while (!reached(READ_ONCE(ring->indices->cq_tail), target)) {
-		if (READ_ONCE(s->shared->nr_wakeable) >= READ_ONCE(s->nr_live) ||
-		    !single_task_running() || local_clock() - start >= limit)
+		if (!gmp_ksched_worth_spinning(&ring->ks, start, timeout))
 			return false;
 		cpu_relax();
 	}

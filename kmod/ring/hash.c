@@ -50,17 +50,20 @@ MODULE_PARM_DESC(sha256_driver, "SHA-256 driver from /proc/crypto (default: the 
 module_param_string(crc32c_driver, algorithms[GMP_DIGEST_CRC32C].driver, CRYPTO_MAX_ALG_NAME, 0444);
 MODULE_PARM_DESC(crc32c_driver, "CRC32C driver from /proc/crypto (default: the fastest)");
 
+static int hash_init(struct hash *hash, struct crypto_shash *tfm)
+{
+	hash->crc = ~0U;
+	hash->finished = false;
+	hash->desc.tfm = tfm;
+	return tfm ? crypto_shash_init(&hash->desc) : 0;
+}
+
 static struct hash *hash_new(struct crypto_shash *tfm)
 {
 	struct hash *hash;
 
 	hash = kmalloc(sizeof(*hash) + (tfm ? crypto_shash_descsize(tfm) : 0), GFP_KERNEL_ACCOUNT);
-	if (!hash)
-		return NULL;
-	hash->crc = ~0U;
-	hash->finished = false;
-	hash->desc.tfm = tfm;
-	if (tfm && crypto_shash_init(&hash->desc)) {
+	if (hash && hash_init(hash, tfm)) {
 		kfree(hash);
 		return NULL;
 	}
@@ -111,19 +114,11 @@ static ssize_t fetch(const struct gmp_op_args *a, void *bounce)
 	return min_t(ssize_t, n, want);
 }
 
-s64 gmp_hash_step(struct gmp_ring_m *m, struct gmp_ring_g *g)
+static s64 hash_advance(struct hash *hash, struct gmp_op_args *a, void *bounce)
 {
-	struct gmp_op_args *a = &g->args;
-	void *bounce = gmp_client_bounce(m);
 	int turns = DIV_ROUND_UP(GMP_OP_STEP, GMP_BOUNCE_SIZE);
-	struct hash *hash;
 	int err = 0;
 
-	if (!a->state)
-		a->state = hash_new(algorithms[a->arg].tfm);
-	hash = a->state;
-	if (!bounce || !hash)
-		return -ENOMEM;
 	while (!err && !hash->finished) {
 		ssize_t n;
 
@@ -140,6 +135,30 @@ s64 gmp_hash_step(struct gmp_ring_m *m, struct gmp_ring_g *g)
 	if (copy_to_user(u64_to_user_ptr(a->dst), hash->sum, algorithms[a->arg].size))
 		return -EFAULT;
 	return a->done;
+}
+
+/* All in one step and with nothing allocated. After a failure it starts again. */
+static s64 hash_briefly(const struct gmp_op_args *args, void *bounce)
+{
+	u8 room[sizeof(struct hash) + HASH_MAX_DESCSIZE] __aligned(__alignof__(struct hash));
+	struct hash *hash = (struct hash *)room;
+	struct gmp_op_args a = *args;
+
+	return hash_init(hash, algorithms[a.arg].tfm) ?: hash_advance(hash, &a, bounce);
+}
+
+s64 gmp_hash_step(struct gmp_ring_m *m, struct gmp_ring_g *g)
+{
+	struct gmp_op_args *a = &g->args;
+	void *bounce = gmp_client_bounce(m);
+
+	if (!bounce)
+		return -ENOMEM;
+	if (g->brief)
+		return hash_briefly(a, bounce);
+	if (!a->state)
+		a->state = hash_new(algorithms[a->arg].tfm);
+	return a->state ? hash_advance(a->state, a, bounce) : -ENOMEM;
 }
 
 static int algorithm_check(struct gmp_op_args *a)

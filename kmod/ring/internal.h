@@ -8,7 +8,7 @@
  * S: gmp_ring.lock. It nests inside mmap_lock, so its holder never faults, and
  *    outside keeper_lock.
  * Q: gmp_ring.cq.lock.
- * T: gmp_ring.sleepers.lock. It nests outside the locks that ready a G.
+ * T: gmp_ring.sleepers.lock. It nests outside the timer's.
  * G: set by the submitter, then the G's owner's.
  */
 #ifndef GMP_RING_INTERNAL_H
@@ -26,6 +26,9 @@
 
 /* One step moves or hashes no more than this, so that others get a turn and a cancel is seen. */
 #define GMP_OP_STEP SZ_256K
+
+/* How many brief Gs may end before an M posts their completions. */
+#define GMP_HELD_MAX 16
 
 #define GMP_BOUNCE_SIZE (PAGE_SIZE << PAGE_ALLOC_COSTLY_ORDER)
 
@@ -81,7 +84,8 @@ struct gmp_ring_m {
 	const void *cgroups;	     /* the keeper's, when it last joined them */
 	struct mem_cgroup *memcg;
 	void *bounce;
-	bool evicted; /* under gmp_ring.cgroup_lock */
+	bool evicted;			   /* under gmp_ring.cgroup_lock */
+	struct gmp_cqe held[GMP_HELD_MAX]; /* worker.nr_held completions, yet to be posted */
 };
 
 struct gmp_cq {
@@ -167,7 +171,7 @@ struct gmp_op_def {
 	unsigned int flags;
 	/* If it uses any field. In the submitter, with the files looked up. */
 	int (*check)(struct gmp_ring_g *g);
-	/* Optional. On an M, as the caller. Called again if a signal made it fail. */
+	/* Optional. On an M, as the caller. May be called again after a failure. */
 	s64 (*step)(struct gmp_ring_m *m, struct gmp_ring_g *g);
 	/* If g->armed: on return nothing will ready @g any more. Must not sleep. */
 	void (*disarm)(struct gmp_ring_g *g);
@@ -261,7 +265,7 @@ extern const struct gmp_ksched_ops gmp_ring_ksched_ops;
 /* cq.c */
 
 void gmp_cq_init(struct gmp_cq *cq);
-void gmp_cq_post(struct gmp_ring *ring, u64 user_data, s64 res);
+void gmp_cq_post(struct gmp_ring *ring, const struct gmp_cqe *cqes, unsigned int count);
 int gmp_cq_room(struct gmp_ring *ring);
 long gmp_cq_wait(struct gmp_ring *ring, const struct gmp_ring_wait *wait);
 __poll_t gmp_cq_poll(struct gmp_sched *s, struct file *file, poll_table *pt);

@@ -4,6 +4,7 @@
  * the scheduler calls once: that is all there is to "exactly once".
  */
 #include <linux/sched/signal.h>
+#include <linux/uaccess.h>
 
 #include "kthread/execute.h"
 #include "ring/internal.h"
@@ -27,6 +28,23 @@ static bool was_interrupted(s64 res)
 	}
 }
 
+/* The completions that @m holds must not wait for a page, so a G that needs one is not brief. */
+static s64 step(struct gmp_ring_m *m, struct gmp_ring_g *g)
+{
+	s64 res;
+
+	if (g->brief) {
+		pagefault_disable();
+		res = gmp_ops[g->op].step(m, g);
+		pagefault_enable();
+		if (res != -EFAULT)
+			return res;
+		g->brief = false;
+		gmp_worker_settle(&m->worker);
+	}
+	return gmp_ops[g->op].step(m, g);
+}
+
 static enum gmp_step ring_run(struct gmp_worker *w, struct gmp_g *base)
 {
 	struct gmp_ring_g *g = gmp_ring_g_of(base);
@@ -36,10 +54,12 @@ static enum gmp_step ring_run(struct gmp_worker *w, struct gmp_g *base)
 	gmp_worker_trace_run(w, base, gmp_ops[g->op].name, g->user_data);
 	if (!g->brief)
 		gmp_worker_settle(w);
+	else if (gmp_ops[g->op].flags & GMP_USES_FD)
+		gmp_worker_publish(w); /* letting go of a file can block */
 	if (!res && m->caller_id != g->caller->id)
 		res = gmp_client_act_for(m, g->caller);
 	if (!res && gmp_ops[g->op].step)
-		res = gmp_ops[g->op].step(m, g);
+		res = step(m, g);
 	if (res < 0) {
 		if (res == GMP_OP_WAIT)
 			return GMP_STEP_WAIT;
@@ -70,6 +90,26 @@ static bool breaks_chain(const struct gmp_ring_g *g, s64 res)
 	       res < g->args.len;
 }
 
+static void ring_publish(struct gmp_worker *w)
+{
+	gmp_cq_post(gmp_ring_of(w->m.sched), gmp_ring_m_of(w)->held, w->nr_held);
+	w->nr_held = 0;
+}
+
+static __always_inline void complete_g(struct gmp_worker *w, struct gmp_ring_g *g, s64 res)
+{
+	const struct gmp_cqe cqe = { .user_data = g->user_data, .res = res };
+
+	if (!w) {
+		gmp_cq_post(g->caller->ring, &cqe, 1);
+		return;
+	}
+	gmp_ring_m_of(w)->held[w->nr_held++] = cqe;
+	/* The next G of a chain may end on another M, and must not be heard of first. */
+	if (w->nr_held == GMP_HELD_MAX || !g->brief || g->next)
+		ring_publish(w);
+}
+
 static __always_inline void ring_finish(struct gmp_worker *w, struct gmp_g *base)
 {
 	struct gmp_ring_g *g = gmp_ring_g_of(base);
@@ -84,7 +124,7 @@ static __always_inline void ring_finish(struct gmp_worker *w, struct gmp_g *base
 		gmp_op_release(g, false);
 	/* Whoever reaps the completion finds nothing left to cancel. */
 	WRITE_ONCE(g->in_flight, false);
-	gmp_cq_post(ring, g->user_data, res);
+	complete_g(w, g, res);
 
 	if (next) {
 		gmp_g_move(&ring->ks, &next->g, GMP_G_IDLE, GMP_G_RUNNABLE);
@@ -118,5 +158,6 @@ const struct gmp_ksched_ops gmp_ring_ksched_ops = {
 	.start = gmp_client_join,
 	.stop = gmp_client_leave,
 	.refresh = gmp_client_follow,
+	.publish = ring_publish,
 	.deserted = ring_deserted,
 };

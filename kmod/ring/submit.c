@@ -21,7 +21,7 @@ struct submission {
 	u32 accepted;
 	u32 read;			 /* the accepted entries, and those of the open chain */
 	struct gmp_ring_g *first, *last; /* the open chain */
-	struct gmp_list ready[GMP_NR_PRIORITIES];
+	struct gmp_runnable ready;
 };
 
 static int read_entry(struct gmp_ring *ring, const struct submission *sub, struct gmp_sqe *sqe)
@@ -98,18 +98,11 @@ static int take_entry(struct gmp_ring *ring, struct submission *sub)
 
 	if (last || !(sqe.flags & GMP_SQE_LINK)) {
 		gmp_g_move(&ring->ks, &sub->first->g, GMP_G_IDLE, GMP_G_RUNNABLE);
-		gmp_list_append(&sub->ready[sub->first->g.priority], &sub->first->g.link);
+		gmp_list_append(&sub->ready.at[sub->first->g.priority], &sub->first->g.link);
 		sub->first = NULL;
 		sub->accepted = sub->read;
 	}
 	return 0;
-}
-
-static void queue_ready(struct gmp_ring *ring, struct submission *sub)
-{
-	gmp_g_submit(&ring->ks, &sub->ready[GMP_PRIORITY_HIGH], GMP_PRIORITY_HIGH);
-	gmp_g_submit(&ring->ks, &sub->ready[GMP_PRIORITY_NORMAL], GMP_PRIORITY_NORMAL);
-	gmp_g_submit(&ring->ks, &sub->ready[GMP_PRIORITY_LOW], GMP_PRIORITY_LOW);
 }
 
 /* Carries on from sub->accepted. On an error, sub->read is the entry that met it. */
@@ -131,13 +124,13 @@ static int submit(struct gmp_ring *ring, struct submission *sub)
 	for (sub->read = start; !err && sub->read < sub->count;) {
 		err = room-- ? take_entry(ring, sub) : -EAGAIN;
 		if (!(sub->read % QUEUE_BATCH)) {
-			queue_ready(ring, sub);
+			gmp_g_submit(&ring->ks, &sub->ready);
 			cond_resched();
 		}
 	}
 	chain_abandon(ring, sub);
 	ring->accepted += sub->accepted - start;
-	queue_ready(ring, sub);
+	gmp_g_submit(&ring->ks, &sub->ready);
 	return err;
 }
 

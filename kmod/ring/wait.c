@@ -26,14 +26,11 @@ struct watch {
 	struct wait_queue_entry entry[POLL_QUEUES];
 };
 
-static void g_ready(struct gmp_ring_g *g)
-{
-	gmp_g_ready(&g->caller->ring->ks, &g->g);
-}
-
 static enum hrtimer_restart sleepers_wake(struct hrtimer *timer)
 {
 	struct gmp_sleepers *sleepers = container_of(timer, struct gmp_sleepers, timer);
+	struct gmp_ksched *ks = &container_of(sleepers, struct gmp_ring, sleepers)->ks;
+	struct gmp_runnable woken = {};
 	struct timerqueue_node *first;
 	ktime_t now = ktime_get();
 	int left = SLEEP_BATCH;
@@ -42,7 +39,7 @@ static enum hrtimer_restart sleepers_wake(struct hrtimer *timer)
 	spin_lock_irqsave(&sleepers->lock, flags);
 	while ((first = timerqueue_getnext(&sleepers->queue)) && first->expires <= now && left--) {
 		timerqueue_del(&sleepers->queue, first);
-		g_ready(container_of(first, struct gmp_ring_g, alarm));
+		gmp_g_ready_onto(ks, &container_of(first, struct gmp_ring_g, alarm)->g, &woken);
 	}
 	/* Not HRTIMER_RESTART: an M may have started the timer since it fired. */
 	if (first) {
@@ -51,6 +48,7 @@ static enum hrtimer_restart sleepers_wake(struct hrtimer *timer)
 		hrtimer_start(timer, max(first->expires, rested), HRTIMER_MODE_ABS);
 	}
 	spin_unlock_irqrestore(&sleepers->lock, flags);
+	gmp_g_submit(ks, &woken);
 	return HRTIMER_NORESTART;
 }
 
@@ -104,7 +102,7 @@ static int watch_woken(struct wait_queue_entry *entry, unsigned int mode, int sy
 	struct watch *watch = entry->private;
 
 	if (!key || key_to_poll(key) & watch->table._key)
-		g_ready(watch->g);
+		gmp_g_ready(&watch->g->caller->ring->ks, &watch->g->g);
 	return 0;
 }
 

@@ -368,6 +368,37 @@ TEST(a_slow_release_holds_up_only_its_own_g)
 	EXPECT_GT(ring_next(slow).res, 0);
 }
 
+/* On one P, an M goes straight from each nop to the G that blocks. */
+TEST(brief_gs_are_heard_of_before_the_next_one_blocks)
+{
+	static const uint8_t zeroes[64];
+	struct trap traps[] = { trap_new(), trap_new() };
+	uint8_t copy[sizeof(zeroes)] = { 1 };
+	uint32_t expected, crc = 0;
+	struct gmp_ring *ring;
+	int64_t res[2];
+
+	ASSERT_EQ(t_pin(0), 0);
+	ring = ring_new(8);
+	ASSERT_EQ(RUN(ring, crc32c, zeroes, sizeof(zeroes), &expected), sizeof(zeroes));
+	gmp_prep_nop(ring_add(ring, 2));
+	gmp_prep_copy(ring_add(ring, 0), copy, traps[0].page, sizeof(zeroes));
+	ASSERT_EQ(ring_next(ring).user_data, 2);
+	trap_await_victim(&traps[0]);
+
+	ASSERT_EQ(RUN(ring, copy, copy + 1, zeroes, 1), 1);
+	gmp_prep_nop(ring_add(ring, 3));
+	gmp_prep_crc32c(ring_add(ring, 1), traps[1].page, sizeof(zeroes), &crc);
+	ASSERT_EQ(ring_next(ring).user_data, 3);
+	trap_await_victim(&traps[1]);
+
+	trap_release(&traps[0]);
+	trap_release(&traps[1]);
+	ring_collect(ring, res, 2);
+	EXPECT_TRUE(res[0] == sizeof(zeroes) && !memcmp(copy, zeroes, sizeof(zeroes)));
+	EXPECT_TRUE(res[1] == sizeof(zeroes) && crc == expected);
+}
+
 TEST(gs_stuck_in_slow_reads_delay_no_other_and_their_threads_retire)
 {
 	enum {
