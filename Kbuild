@@ -4,7 +4,7 @@ ccflags-y := -I$(src)/uapi -I$(src)/kmod -Werror
 
 obj-m := gmpsched.o
 gmpsched-y := $(addprefix kmod/, main.o dev.o sched.o procs.o m.o handoff.o choose.o backlog.o)
-gmpsched-y += $(addprefix kmod/, hook.o probe.o policy.o quota.o stat.o topology.o)
+gmpsched-y += $(addprefix kmod/, hook.o probe.o policy.o quota.o stat.o shared.o topology.o)
 gmpsched-y += $(addprefix kmod/, trace.o batch.o)
 gmpsched-y += $(addprefix kmod/, netlink.o netlink_event.o netlink_policy.o netlink_sched.o)
 gmpsched-$(CONFIG_CPU_FREQ) += kmod/netlink_pstate.o

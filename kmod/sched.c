@@ -91,7 +91,7 @@ int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params)
 	if (!n)
 		return -EINVAL;
 	if (params->client) {
-		size_t bytes = shared_size + n * sizeof(*s->p) + params->bytes;
+		size_t bytes = shared_size + params->sparse + n * sizeof(*s->p) + params->bytes;
 
 		if (sched_charge(s, bytes)) {
 			/* Schedulers that the user has just closed may still be charged. */
@@ -108,7 +108,7 @@ int gmp_sched_init(struct gmp_sched *s, const struct gmp_sched_params *params)
 		cpu = resident ? cpumask_next(cpu, params->cpus) : raw_smp_processor_id();
 		s->p[i].cpu = cpu;
 	}
-	if (!s->p || gmp_shared_alloc(s, shared_size)) {
+	if (!s->p || gmp_shared_alloc(s, shared_size, params->sparse)) {
 		kvfree(s->p);
 		sched_uncharge(s);
 		return -ENOMEM;

@@ -92,7 +92,8 @@ struct gmp_sched_ops {
 struct gmp_sched {
 	const struct gmp_sched_ops *ops; /* C */
 	struct gmp_shared *shared;	 /* C; its contents may be hostile */
-	struct page **pages;		 /* C: that @shared is mapped from, and a NULL */
+	struct page **pages;		 /* C: see shared.c */
+	unsigned long nr_pages;		 /* C */
 	struct gmp_p *p;		 /* C */
 	unsigned int nr_procs;		 /* C: dead ones too */
 	unsigned int max_ms;		 /* C */
@@ -154,6 +155,7 @@ struct gmp_sched_params {
 	unsigned int nr_live;	    /* how many to begin with; 0 for all */
 	unsigned int max_ms;
 	size_t shared_tail; /* bytes to add to the end of shared */
+	size_t sparse;	    /* and after those, for gmp_shared_page() */
 	size_t bytes;	    /* what else the caller allocates for it, to be charged */
 };
 
@@ -183,6 +185,11 @@ static inline bool gmp_p_is_unwanted(const struct gmp_p *p)
 	return READ_ONCE(p->offline) || READ_ONCE(p->sched->stopped);
 }
 
+static inline bool gmp_p_is(const struct gmp_p *p, enum gmp_p_status status)
+{
+	return GMP_STATE(READ_ONCE(p->status)) == status && !gmp_p_is_unwanted(p);
+}
+
 /* procs.c */
 
 int gmp_procs_init(void);
@@ -209,11 +216,6 @@ void gmp_sched_dismiss(struct gmp_sched *s);
 unsigned int gmp_p_backlog(const struct gmp_p *p);
 bool gmp_p_is_overdue(struct gmp_p *p);
 void gmp_p_report_backlog(const struct gmp_p *p);
-
-static inline bool gmp_p_is(const struct gmp_p *p, enum gmp_p_status status)
-{
-	return GMP_STATE(READ_ONCE(p->status)) == status && !gmp_p_is_unwanted(p);
-}
 
 /* choose.c */
 
@@ -248,7 +250,11 @@ static inline struct gmp_p *gmp_m_holds(const struct gmp_m *m)
 /* topology.c */
 
 void gmp_p_set_cpu(struct gmp_p *p, int cpu);
-int gmp_shared_alloc(struct gmp_sched *s, size_t size);
+
+/* shared.c */
+
+int gmp_shared_alloc(struct gmp_sched *s, size_t size, size_t sparse);
+struct page *gmp_shared_page(struct gmp_sched *s, unsigned long index);
 void gmp_shared_free(struct gmp_sched *s);
 int gmp_p_memory_node(const struct gmp_p *p);
 

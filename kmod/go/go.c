@@ -41,8 +41,17 @@ static bool current_is_m(void)
 	return is_m;
 }
 
+static struct gmp_m_shared *go_m_shared(const struct gmp_m *m)
+{
+	size_t offset = gmp_go_shared_size(m->sched->nr_procs, m->id);
+	struct page *page = gmp_shared_page(m->sched, offset >> PAGE_SHIFT);
+
+	return page ? page_address(page) + offset_in_page(offset) : NULL;
+}
+
 static int go_attach(struct gmp_sched *s)
 {
+	struct gmp_m_shared *shared;
 	struct gmp_go_m *gm;
 	int err;
 
@@ -53,13 +62,22 @@ static int go_attach(struct gmp_sched *s)
 		return err;
 	gm = kzalloc(sizeof(*gm), GFP_KERNEL_ACCOUNT);
 	err = gm ? gmp_m_init(&gm->m, s) : -ENOMEM;
-	if (err) {
-		kfree(gm);
-		gmp_quota_uncharge(s->quota, GMP_QUOTA_BYTES, M_BYTES);
-		return err;
+	if (err)
+		goto free;
+	shared = go_m_shared(&gm->m);
+	if (!shared) {
+		err = -ENOMEM;
+		goto destroy;
 	}
-	gmp_m_add(&gm->m, current, gmp_go_ms(s->shared, s->nr_procs) + gm->m.id);
+	gmp_m_add(&gm->m, current, shared);
 	return gm->m.id;
+
+destroy:
+	gmp_m_destroy(&gm->m);
+free:
+	kfree(gm);
+	gmp_quota_uncharge(s->quota, GMP_QUOTA_BYTES, M_BYTES);
+	return err;
 }
 
 static void go_detach(struct gmp_m *m)
@@ -242,8 +260,8 @@ struct gmp_sched *gmp_go_create(void __user *arg, size_t size)
 	params.nr_procs = req.nr_procs;
 	params.nr_live = req.nr_live;
 	params.max_ms = req.max_ms;
-	params.shared_tail = req.max_ms * sizeof(struct gmp_m_shared) +
-			     req.nr_procs * sizeof(struct gmp_trace);
+	params.shared_tail = req.nr_procs * sizeof(struct gmp_trace);
+	params.sparse = req.max_ms * sizeof(struct gmp_m_shared);
 	params.bytes = struct_size(go, p, req.nr_procs) + req.nr_procs * PAGE_SIZE;
 	err = gmp_sched_init(&go->sched, &params);
 	if (err) {

@@ -70,17 +70,31 @@ static int map_stacks(struct gmp_sched *s, struct vm_area_struct *vma)
 	return 0;
 }
 
+static vm_fault_t shared_fault(struct vm_fault *vmf)
+{
+	struct gmp_sched *s = vmf->vma->vm_private_data;
+
+	if (vmf->pgoff >= s->nr_pages)
+		return VM_FAULT_SIGBUS;
+	vmf->page = gmp_shared_page(s, vmf->pgoff);
+	if (!vmf->page)
+		return VM_FAULT_OOM;
+	get_page(vmf->page);
+	return 0;
+}
+
+static const struct vm_operations_struct shared_vm_ops = {
+	.fault = shared_fault,
+};
+
 static int map_shared(struct gmp_sched *s, struct vm_area_struct *vma)
 {
-	unsigned long at, size = PAGE_ALIGN(gmp_go_shared_size(s->nr_procs, s->max_ms));
-	int err = 0;
-
-	if (!(vma->vm_flags & VM_SHARED) || vma->vm_end - vma->vm_start != size)
+	if (!(vma->vm_flags & VM_SHARED) || vma_pages(vma) != s->nr_pages)
 		return -EINVAL;
 	gmp_vm_flags_set(vma, VM_DONTEXPAND | VM_DONTCOPY);
-	for (at = 0; at < size && !err; at += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + at, s->pages[at >> PAGE_SHIFT]);
-	return err;
+	vma->vm_ops = &shared_vm_ops;
+	vma->vm_private_data = s;
+	return 0;
 }
 
 int gmp_go_mmap(struct gmp_sched *s, struct vm_area_struct *vma)

@@ -40,7 +40,7 @@ void gmp_records_flush(struct gmp_m *m)
 	else if (!wanted && READ_ONCE(s->shared->observe) & GMP_OBSERVE_TRACE)
 		gmp_and32(&s->shared->observe, ~GMP_OBSERVE_TRACE);
 
-	trace = gmp_go_traces(s->shared, s->nr_procs, s->max_ms) + p->id;
+	trace = gmp_go_traces(s->shared, s->nr_procs) + p->id;
 	len = min_t(u64, READ_ONCE(trace->len), GMP_TRACE_RECORDS);
 	for (i = 0; wanted && i < len; i++) {
 		struct gmp_trace_record record = trace->record[i];

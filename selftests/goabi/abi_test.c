@@ -250,6 +250,26 @@ TEST(mappings_must_be_what_the_abi_describes)
 	EXPECT_EQ(MAP_FAILED, mremap(shared, SIZE, SIZE + MIB, MREMAP_MAYMOVE));
 }
 
+TEST(room_for_threads_costs_nothing_until_it_is_used)
+{
+	const long long room = GMP_MAX_THREADS * sizeof(struct gmp_m_shared);
+	struct gmp_go_setup setup = good;
+	struct gmp_m_shared *ms;
+	long long before;
+
+	ASSERT_EQ(0, t_cgroup_make("sparse") ?: t_cgroup_enter("sparse", 0));
+	before = t_read_num(T_CGROUP "/sparse/memory.current");
+	setup.max_ms = GMP_MAX_THREADS;
+	ASSERT_EQ(0, set_up(&setup));
+	EXPECT_GT(room / 2, t_read_num(T_CGROUP "/sparse/memory.current") - before);
+
+	ms = gmp_go_ms(shared, PROCS);
+	for (int i = 0; i < GMP_MAX_THREADS; i++)
+		ASSERT_EQ(0, ms[i].p++);
+	EXPECT_LT(room / 2, t_read_num(T_CGROUP "/sparse/memory.current") - before);
+	EXPECT_EQ(0, t_cgroup_enter("", 0) ?: t_cgroup_remove("sparse"));
+}
+
 static bool is_readable(const char *address)
 {
 	return !access(address, F_OK) || errno != EFAULT;

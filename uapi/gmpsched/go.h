@@ -4,7 +4,7 @@
  * shared memory without system calls; they come here to sleep and to wake others.
  *
  * Offset 0 maps (MAP_SHARED) struct gmp_shared, a struct gmp_p_shared for each P, a
- * struct gmp_m_shared for each possible M, and a struct gmp_trace for each P.
+ * struct gmp_trace for each P, and a struct gmp_m_shared for each possible M.
  * gmp_stack_offset() maps stacks.
  */
 #ifndef GMPSCHED_GO_H
@@ -120,20 +120,22 @@ static inline bool gmp_p_judge_pace(struct gmp_p_shared *ps, __u64 switched, __u
 	return brisk;
 }
 
-static inline struct gmp_m_shared *gmp_go_ms(struct gmp_shared *sh, __u32 nr_procs)
+static inline struct gmp_trace *gmp_go_traces(struct gmp_shared *sh, __u32 nr_procs)
 {
-	return (struct gmp_m_shared *)&sh->p[nr_procs];
+	return (struct gmp_trace *)&sh->p[nr_procs];
 }
 
-static inline struct gmp_trace *gmp_go_traces(struct gmp_shared *sh, __u32 nr_procs, __u32 max_ms)
-{
-	return (struct gmp_trace *)(gmp_go_ms(sh, nr_procs) + max_ms);
-}
-
+/* Also the offset of M number @max_ms, which is aligned and so lies within one page. */
 static inline __u64 gmp_go_shared_size(__u32 nr_procs, __u32 max_ms)
 {
-	return sizeof(struct gmp_shared) + nr_procs * sizeof(struct gmp_p_shared) +
-	       max_ms * sizeof(struct gmp_m_shared) + nr_procs * sizeof(struct gmp_trace);
+	return sizeof(struct gmp_shared) +
+	       nr_procs * (sizeof(struct gmp_p_shared) + sizeof(struct gmp_trace)) +
+	       max_ms * sizeof(struct gmp_m_shared);
+}
+
+static inline struct gmp_m_shared *gmp_go_ms(struct gmp_shared *sh, __u32 nr_procs)
+{
+	return (struct gmp_m_shared *)(gmp_go_traces(sh, nr_procs) + nr_procs);
 }
 
 /*

@@ -10,7 +10,7 @@
 #ifndef GMPSCHED_TRACE_H
 #define GMPSCHED_TRACE_H
 
-#include <linux/types.h>
+#include <gmpsched/shared.h>
 
 /* Why a goroutine is not running. Append only. */
 enum gmp_reason {
@@ -85,6 +85,6 @@ static inline unsigned int gmp_trace_record_size(const struct gmp_trace_record *
 struct gmp_trace {
 	__u64 len;
 	struct gmp_trace_record record[GMP_TRACE_RECORDS];
-};
+} __aligned(GMP_CACHE_LINE);
 
 #endif

@@ -36,9 +36,7 @@ static void probe_end(struct gmp_p *p, struct gmp_g *g)
 
 static struct gmp_trace_record *trace_reserve(struct gmp_p *p, uint8_t what)
 {
-	struct gmp_trace *trace = gmp_go_traces(gmp_rt.work.shared, gmp_rt.opts.procs,
-						gmp_rt.opts.max_threads) +
-				  p->id;
+	struct gmp_trace *trace = gmp_go_traces(gmp_rt.work.shared, gmp_rt.opts.procs) + p->id;
 	struct gmp_trace_record *record;
 
 	if (trace->len == GMP_TRACE_RECORDS)
