@@ -13,11 +13,9 @@
 
 #include <gmpuser/pstate.h>
 
-#include "bench.h"
+#include "driver.h"
 
-#define TABLE	  "4000,3600,3200,2800,2400,2000,1600,1200,800"
-#define KHZ(rung) (4000000 - 400000 * (rung))
-#define POLICY	  "/sys/devices/system/cpu/cpu0/cpufreq/"
+#define POLICY "/sys/devices/system/cpu/cpu0/cpufreq/"
 
 static int device = -1, current_fd = -1, speed_fd = -1;
 
@@ -69,7 +67,7 @@ int main(int argc, char **argv)
 	int governor;
 
 	bench_check(argc == 2);
-	bench_check(!system("insmod \"$GMP_MODULES/gmp_test_cpufreq.ko\" mhz=" TABLE));
+	driver_load();
 	governor = open(POLICY "scaling_governor", O_WRONLY);
 	bench_check(write(governor, argv[1], strlen(argv[1])) > 0);
 	if (strcmp(argv[1], "gmpsched")) {
@@ -83,5 +81,5 @@ int main(int argc, char **argv)
 	if (device >= 0)
 		bench_case(&(struct bench_case){ "pin and release", pin });
 	closefrom(governor);
-	bench_check(!system("rmmod gmp_test_cpufreq"));
+	driver_unload();
 }

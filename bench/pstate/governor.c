@@ -14,13 +14,12 @@
 #include <unistd.h>
 
 #include "../../selftests/modules/gmp_test_cpufreq.h"
-#include "bench.h"
+#include "driver.h"
 
-/* Nine even rungs. The high ones are those above the middle. */
-#define TABLE	   "4000,3600,3200,2800,2400,2000,1600,1200,800"
-#define TOP_KHZ	   4000000
-#define MIDDLE_KHZ 2400000
-#define BOTTOM_KHZ 800000
+/* The high rungs are those above the middle. */
+#define TOP_KHZ	   KHZ(0)
+#define MIDDLE_KHZ KHZ(4)
+#define BOTTOM_KHZ KHZ(8)
 
 #define BURSTS	 3
 #define PATIENCE (5000 * MS)
@@ -113,7 +112,7 @@ int main(int argc, char **argv)
 	cpu = bench_cpus() - 1;
 	CPU_ZERO(&set);
 	CPU_SET(cpu, &set);
-	bench_check(!system("insmod \"$GMP_MODULES/gmp_test_cpufreq.ko\" mhz=" TABLE));
+	driver_load();
 	bench_check(!sched_setaffinity(0, sizeof(set), &set));
 	log_fd = open(FREQ_LOG_PATH, O_RDONLY);
 	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", cpu);
@@ -123,7 +122,7 @@ int main(int argc, char **argv)
 
 	figure = argc == 4 ? light(strtol(argv[3], NULL, 10) * MS) : burst();
 	close(log_fd);
-	bench_check(!system("rmmod gmp_test_cpufreq"));
+	driver_unload();
 	bench_report(figure);
 	return 0;
 }

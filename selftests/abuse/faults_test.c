@@ -272,7 +272,7 @@ static pid_t find_keeper(void)
 	DIR *tasks = opendir("/proc/self/task");
 	pid_t tid = 0;
 
-	for (int seen = 0; seen<3; seen += tid> 0)
+	for (int left = 3; left; left -= !!tid)
 		tid = atoi(readdir(tasks)->d_name);
 	closedir(tasks);
 	return tid;

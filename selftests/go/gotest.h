@@ -132,15 +132,21 @@ static inline long count_in_state(const char *state)
 	return census.count;
 }
 
+/* Leaves out /proc and /sys, where the keeper may be reading a file just now. */
 static inline int count_descriptors(void)
 {
 	DIR *dir = opendir("/proc/self/fd");
+	const struct dirent *entry;
 	int n = 0;
 
-	while (readdir(dir))
-		n++;
+	while ((entry = readdir(dir))) {
+		char path[8] = "";
+
+		n += readlinkat(dirfd(dir), entry->d_name, path, sizeof(path) - 1) > 0 &&
+		     strncmp(path, "/proc/", 6) != 0 && strncmp(path, "/sys/", 5) != 0;
+	}
 	closedir(dir);
-	return n - 3; /* two dots and the directory */
+	return n;
 }
 
 /* How often the calling thread, or for RUSAGE_SELF any thread, has gone to sleep. */

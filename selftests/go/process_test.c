@@ -20,23 +20,6 @@ static void *park(void *unused)
 static struct gmp_task *parked;
 static struct gmp_scope *scope;
 
-/* Leaves out /proc and /sys, where the keeper may be reading a file at the moment of a fork. */
-static int count_lasting_descriptors(void)
-{
-	DIR *dir = opendir("/proc/self/fd");
-	const struct dirent *entry;
-	int n = 0;
-
-	while ((entry = readdir(dir))) {
-		char path[8] = "";
-
-		n += readlinkat(dirfd(dir), entry->d_name, path, sizeof(path) - 1) > 0 &&
-		     strncmp(path, "/proc/", 6) != 0 && strncmp(path, "/sys/", 5) != 0;
-	}
-	closedir(dir);
-	return n;
-}
-
 /* Exits with the number of the first call that does not say -ECHILD. */
 static int try_everything(void *unused)
 {
@@ -66,7 +49,7 @@ static int try_everything(void *unused)
 	gmp_yield();
 	gmp_scope_free(scope);
 	gmp_task_release(parked);
-	return count_lasting_descriptors() == descriptors + 1 ? 0 : 100; /* t_run_child() has one */
+	return count_descriptors() == descriptors + 1 ? 0 : 100; /* t_run_child() has one */
 }
 
 static void *fork_and_try(void *unused)
@@ -86,7 +69,7 @@ static void churn(void *unused)
 
 TEST(a_forked_child_gets_echild_and_touches_nothing)
 {
-	descriptors = count_lasting_descriptors();
+	descriptors = count_descriptors();
 	START();
 	scope = gmp_scope_new();
 	parked = spawn(park, NULL, ATTR(.scope = scope));
