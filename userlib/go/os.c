@@ -119,8 +119,7 @@ void gmp_backoff(unsigned int *round)
 	unsigned int n = (*round)++;
 
 	if (n < SPIN_ROUNDS) {
-		for (n = 2U << n; n; n--)
-			gmp_relax();
+		gmp_pause(2U << n);
 	} else if (n < SPIN_ROUNDS + YIELD_ROUNDS) {
 		gmp_sys(SYS_sched_yield);
 	} else {
@@ -149,8 +148,7 @@ void gmp_chaos(void)
 	else if (dice < 4)
 		gmp_sys(SYS_sched_yield);
 	else if (dice < 32)
-		while (dice--)
-			gmp_relax();
+		gmp_pause((unsigned int)dice);
 }
 
 bool gmp_chaos_fail(void)

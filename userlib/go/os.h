@@ -125,6 +125,12 @@ static inline void gmp_relax(void)
 #endif
 }
 
+static inline void gmp_pause(unsigned int times)
+{
+	while (times--)
+		gmp_relax();
+}
+
 /* One round of waiting for a thread that is a few instructions from done, unless descheduled. */
 void gmp_backoff(unsigned int *round);
 

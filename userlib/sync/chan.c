@@ -93,8 +93,7 @@ static void give_way(const struct gmp_chan *c)
 	for (unsigned int pauses = MIN_PAUSES; pauses <= MAX_PAUSES; pauses *= 4) {
 		uint16_t before = gmp_load(&c->puts);
 
-		for (unsigned int i = 0; i < pauses; i++)
-			gmp_relax();
+		gmp_pause(pauses);
 		if ((uint16_t)(gmp_load(&c->puts) - before) < pauses / BUSY_PAUSES)
 			break;
 	}

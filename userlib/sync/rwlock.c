@@ -19,6 +19,12 @@
  */
 #define YIELDS 2
 
+/*
+ * A swap fails when another CPU is at the same word. To try again at once would send its
+ * cache line to and fro, and slow both severalfold; so that CPU gets a short run.
+ */
+#define COLLISION_PAUSES 64
+
 struct rwlock {
 	uint64_t state;
 	struct gmp_lock lock;
@@ -27,19 +33,24 @@ struct rwlock {
 
 GMP_OPAQUE(rwlock)
 
-/* Adds @self, READER or WRITER, to the holders if it need not wait. Else sets @flag, if any. */
+/*
+ * Adds @self, READER or WRITER, to the holders if it need not wait. Else sets @flag, if any.
+ * With a flag the caller holds rw->lock, and so does not dawdle.
+ */
 static __always_inline bool take_or_flag(struct rwlock *rw, uint64_t self, uint64_t flag)
 {
-	uint64_t state = gmp_load(&rw->state);
-	bool open;
+	for (;;) {
+		uint64_t state = gmp_load(&rw->state);
+		bool open = gmp_rwlock_admits(state, self);
 
-	do {
-		open = gmp_rwlock_admits(state, self);
 		if (!open && !flag)
 			return false;
 		gmp_chaos();
-	} while (!gmp_try_cas(&rw->state, &state, open ? state + self : state | flag));
-	return open;
+		if (gmp_cas(&rw->state, state, open ? state + self : state | flag))
+			return open;
+		if (!flag)
+			gmp_pause(COLLISION_PAUSES);
+	}
 }
 
 /* After a timeout. A writer may have been all that the queued readers were waiting for. */
