@@ -42,12 +42,12 @@ clean:
 
 help:
 	@echo 'all (modules, lib, tools, man)         [KVER=release | KDIR=tree] [O=build]'
-	@echo 'install, uninstall                     [DESTDIR=] [PREFIX=/usr/local]'
+	@echo 'install, install-user, uninstall       [DESTDIR=] [PREFIX=/usr/local]'
 	@echo 'examples, deb                          into build/bin and build/deb'
 	@echo 'demo                                   hash a real tree in a guest'
 	@echo "test, test-native, test-debug          [KERNELS=6.12] [CPUS=2] [TESTS='ring/*']"
 	@echo 'test-model, test-tools, test-install, test-packages, test-arm64, soak, coverage'
-	@echo "bench, bench-native, bench-scaling     [BENCH='nop read'] [CASES=regex] [QUICK=1]"
+	@echo "bench, bench-native, bench-scaling     [BENCH=nop] [CASES=regex] [QUICK=1] [SAMPLES=5]"
 	@echo 'lint, format, clean'
 
 -include $(call find,$(O)/obj $(O)/chaos,*.d)

@@ -37,7 +37,8 @@ struct gmp_opts {
 
 /*
  * Runs fn(arg) as a goroutine and returns when every goroutine has ended. @opts
- * may be NULL. -EBUSY if the runtime is running already.
+ * may be NULL. -EBUSY if the runtime is running already; -EINVAL for a bad option
+ * or GMP_ variable; -ENOMEM or -EAGAIN if memory or threads are short.
  */
 int gmp_run(void (*fn)(void *), void *arg, const struct gmp_opts *opts);
 
@@ -47,7 +48,8 @@ int gmp_start(const struct gmp_opts *opts);
 /*
  * Waits for every goroutine to end, and stops the runtime. Past the deadline it
  * lists those that remain on @stragglers, unless that is NULL, leaves the runtime
- * running and returns -ETIMEDOUT. -EDEADLK from a goroutine.
+ * running and returns -ETIMEDOUT. -EDEADLK from a goroutine; -EBUSY while another
+ * thread is stopping it; -ESRCH if it is not running.
  */
 int gmp_stop(int64_t deadline, FILE *stragglers);
 
@@ -103,7 +105,7 @@ int gmp_cancelled(void);
 struct gmp_task;
 
 #define GMP_NAME_MAX	  48 /* with the NUL; longer names are cut short */
-#define GMP_SHIELDED	  1U /* in no scope, whatever its creator is in */
+#define GMP_SHIELDED	  1U /* in no scope, whatever its creator is in; leave scope NULL */
 #define GMP_WITH_PRIORITY 2U /* of the priority given, whatever its creator's is */
 
 /* Zero in a field means its default. */
@@ -143,7 +145,7 @@ int gmp_ready(struct gmp_task *task);
 int gmp_set_priority(enum gmp_priority priority);
 enum gmp_priority gmp_get_priority(void);
 
-/* The calling goroutine's name; "" if it has none. */
+/* The calling goroutine's name; "" if it has none. Setting it gives -EPERM on a plain thread. */
 int gmp_set_name(const char *name);
 const char *gmp_name(void);
 
