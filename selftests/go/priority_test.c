@@ -164,4 +164,36 @@ TEST(io_lifts_a_low_goroutine_past_the_others)
 	EXPECT_LE(ran_when_read, 1); /* the end of a slice may give one its turn */
 }
 
+#define EARLY 16
+
+static int early[2], late[2];
+static long nr_served, late_place;
+
+static void serve_early(void *unused)
+{
+	EXPECT_EQ(POLLIN, gmp_wait_fd(early[0], POLLIN, GMP_FOREVER));
+	count(&nr_served);
+	EXPECT_EQ(1, write(late[1], "", 1));
+	compute(T_MSEC);
+}
+
+static void serve_late(void *unused)
+{
+	EXPECT_EQ(POLLIN, gmp_wait_fd(late[0], POLLIN, GMP_FOREVER));
+	late_place = __atomic_load_n(&nr_served, __ATOMIC_SEQ_CST);
+}
+
+/* Not all of them: one may lose its P, or its turn at the end of a slice. */
+TEST(a_later_request_waits_for_those_that_came_before)
+{
+	ASSERT_EQ(0, pipe(early) ?: pipe(late));
+	START(.procs = 1, .slice_ns = LONG_SLICE);
+	go_many(EARLY, serve_early, NULL);
+	go_many(1, serve_late, NULL);
+	ASSERT_TRUE(t_eventually(count_in_state("descriptor") == EARLY + 1));
+	ASSERT_EQ(1, write(early[1], "", 1));
+	STOP();
+	EXPECT_GT(late_place, EARLY / 2);
+}
+
 TEST_HARNESS_MAIN

@@ -26,10 +26,11 @@
 #define GMP_LOW_TURN 4
 
 /* What an M must see to between Gs. It clears a bit before it acts on it. */
-#define GMP_EV_TIMER (1U << 0) /* the P's deadline has passed */
-#define GMP_EV_POLL  (1U << 1) /* the P's epoll set is ready */
-#define GMP_EV_SLICE (1U << 2) /* a time slice is over and others wait */
-#define GMP_EV_WORK  (GMP_EV_TIMER | GMP_EV_POLL)
+#define GMP_EV_TIMER  (1U << 0) /* the P's deadline has passed */
+#define GMP_EV_POLL   (1U << 1) /* the P's epoll set is ready */
+#define GMP_EV_SLICE  (1U << 2) /* a time slice is over and others wait */
+#define GMP_EV_GLOBAL (1U << 3) /* the global queue should have the next turn */
+#define GMP_EV_WORK   (GMP_EV_TIMER | GMP_EV_POLL)
 
 /* The wait from runnable to running is timed for one G in this many, in powers of two. */
 #define GMP_PROBE_EVERY	    61

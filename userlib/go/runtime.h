@@ -77,6 +77,8 @@ struct gmp_p {
 	uint64_t next_id, last_id;	      /* P: its batch of goroutine numbers */
 	__u64 started;			      /* P */
 	unsigned int until_probe;	      /* P */
+	uint32_t io_tail;		      /* P: its queue's tail, when I/O last added to that */
+	uint64_t io_next;		      /* P: what I/O last made its runnext */
 	int64_t last_steal;		      /* P */
 	struct gmp_g *gfree[2 * GMP_G_BATCH]; /* P: of the default stack order */
 	struct gmp_list objects[GMP_NR_BINS]; /* P: see alloc.c */

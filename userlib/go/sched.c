@@ -56,6 +56,22 @@ static inline void queue_next(struct gmp_p *p, uint64_t entry)
 		offer();
 }
 
+/* Ahead of other work, but not of Gs that I/O woke earlier: a server would starve old requests. */
+static noinline void queue_after_io(struct gmp_p *p, uint64_t entry)
+{
+	struct gmp_runq *q = &p->shared->runq;
+
+	if (q->tail - p->io_tail < gmp_runq_len(q) ||
+	    (p->io_next && p->io_next == gmp_load(&q->next))) {
+		gmp_work_put(&gmp_rt.work, p->shared, entry);
+		p->io_tail = q->tail;
+		offer();
+	} else {
+		p->io_next = entry;
+		queue_next(p, entry);
+	}
+}
+
 /* The next G, if it can be had without leaving this stack. */
 static __always_inline struct gmp_g *pick(struct gmp_p *p)
 {
@@ -336,9 +352,12 @@ void gmp_g_resume(struct gmp_m *m, struct gmp_g *g)
 	if (unlikely(priority) && m && m->after_io)
 		priority = gmp_priority_boosted(priority);
 	if (likely(p && !priority)) {
-		queue_next(p, gmp_runq_entry(&g->link, false));
+		(unlikely(m->after_io) ? queue_after_io :
+					 queue_next)(p, gmp_runq_entry(&g->link, false));
 	} else if (m) {
 		queue_global(g, priority);
+		/* It would have been runnext there. It may be next in line for a lock, too. */
+		gmp_or32(&m->last_p->shared->events, GMP_EV_GLOBAL);
 	} else {
 		/* Once queued, @g could end and the runtime stop before we are done with it. */
 		gmp_add32(&gmp_rt.visitors, 1);

@@ -83,6 +83,10 @@ static struct gmp_link *find(struct gmp_m *m, struct gmp_p *p, bool new_turn)
 			if (gmp_p_is_orphan(gmp_procs[i].shared))
 				run_events(m, &gmp_procs[i]);
 	}
+	if (gmp_load(&p->shared->events) & GMP_EV_GLOBAL) {
+		gmp_and32(&p->shared->events, ~GMP_EV_GLOBAL);
+		p->shared->turns = 0;
+	}
 	run_events(m, p);
 	return g ?: gmp_work_get(work, p->shared) ?: search(m, p);
 }
