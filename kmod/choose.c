@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which free P to wake, and which parked M gets it. Under the scheduler's lock; changes nothing. */
+/*
+ * Which free P to wake, which parked M gets it, and on which CPU. Under the scheduler's
+ * lock; changes nothing.
+ */
 #include "sched.h"
 
-/* How far down a list to look for an M that last ran on this CPU. */
+/* How far down a list to look for an M that is well placed. */
 #define LOOK_AHEAD 4
 
 /* Is @p's CPU taken: by the waker, who is likely to go on running, or by another client? */
@@ -39,41 +42,66 @@ struct gmp_p *gmp_p_choose(struct gmp_sched *s, struct gmp_p *near)
 }
 
 /*
- * The first few of @list, for one that last ran here. Linux may well wake any other
- * where that one last ran, behind a busy M, and leave this CPU idle until its next tick.
+ * Linux may well wake an M where it last ran, behind a busy one, and leave another CPU idle
+ * for several ticks. So we prefer an M that last ran where it would be welcome now.
  */
-static struct gmp_m *m_from_here(struct list_head *list)
+enum placing {
+	CROWDED,
+	VACANT,
+	IDEAL
+};
+
+/* @here: this CPU is about to be free for it. */
+static enum placing m_placing(const struct gmp_m *m, bool here)
 {
+	int cpu = task_cpu(m->task);
+
+	if (cpu == smp_processor_id())
+		return here && m->task != current ? IDEAL : CROWDED;
+	/* One that has yet to fall asleep is what occupies its CPU. */
+	if (READ_ONCE(per_cpu(gmp_cpu_user, cpu)) && !task_is_running(m->task))
+		return CROWDED;
+	return here ? VACANT : IDEAL;
+}
+
+/* @best, unless one of the first few of @list is better placed. */
+static struct gmp_m *m_best_placed(struct gmp_m *best, struct list_head *list, bool here)
+{
+	enum placing placing = m_placing(best, here);
 	struct gmp_m *m;
 	int n = 0;
 
 	list_for_each_entry(m, list, parked) {
-		if (task_cpu(m->task) == smp_processor_id() && m->task != current)
-			return m;
-		if (++n == LOOK_AHEAD)
+		enum placing its = m_placing(m, here);
+
+		if (its > placing) {
+			best = m;
+			placing = its;
+		}
+		if (placing == IDEAL || ++n == LOOK_AHEAD)
 			break;
 	}
-	return NULL;
+	return best;
 }
 
-/* @here: this CPU is about to be free for it. */
 static struct gmp_m *spare_for(struct gmp_p *p, bool here)
 {
 	struct gmp_sched *s = p->sched;
-	struct gmp_m *first = NULL, *m;
-	unsigned int i;
+	struct gmp_m *best = NULL;
+	unsigned int i, lists = 0;
 
 	for (i = 0; s->nr_spares && i < s->nr_procs; i++) {
 		struct list_head *spares = &s->p[(p->id + i) % s->nr_procs].spares;
 
-		first = first ?: list_first_entry_or_null(spares, struct gmp_m, parked);
-		if (first && (!here || first->task == current || i >= LOOK_AHEAD))
+		if (list_empty(spares))
+			continue;
+		best = best ?: list_first_entry(spares, struct gmp_m, parked);
+		/* A resident P's spares are pinned where it wants them. */
+		if (s->ops->resident || best->task == current || lists++ == LOOK_AHEAD)
 			break;
-		m = m_from_here(spares);
-		if (m)
-			return m;
+		best = m_best_placed(best, spares, here);
 	}
-	return first;
+	return best;
 }
 
 /* The ready M that is due first, and its priority; or NULL. */
@@ -113,9 +141,21 @@ struct gmp_m *gmp_m_choose(struct gmp_p *p, bool new_work, bool here)
 	struct gmp_m *ready = first_ready(s, &priority);
 	bool early = ready && ktime_get_mono_fast_ns() < ready->due;
 
-	if (early && here)
-		ready = m_from_here(&s->ready[priority]) ?: ready;
+	if (early)
+		ready = m_best_placed(ready, &s->ready[priority], here);
 	if (!new_work || (ready && p->owed && !(early && is_outranked(s, priority))))
 		return ready;
 	return spare_for(p, here) ?: ready;
+}
+
+/* A better CPU for @m, which gets @p, than the one that it last ran on; or -1. */
+int gmp_cpu_choose(const struct gmp_m *m, const struct gmp_p *p, bool here)
+{
+	int cpu = here ? smp_processor_id() : READ_ONCE(p->cpu);
+
+	if (m->sched->ops->resident || m->task == current || m_placing(m, here) == IDEAL)
+		return -1;
+	if (!here && (cpu == smp_processor_id() || READ_ONCE(per_cpu(gmp_cpu_user, cpu))))
+		return -1;
+	return cpumask_test_cpu(cpu, &m->task->cpus_mask) ? cpu : -1;
 }

@@ -192,11 +192,24 @@ static bool wants_searcher(const struct gmp_sched *s, const struct gmp_p *near)
 	       (!READ_ONCE(s->shared->nr_spinning) && gmp_work_waits(s->shared, s->nr_procs));
 }
 
+/*
+ * Has Linux begin its search for a CPU at @cpu, as workqueues do for their workers. It
+ * is a hint, which a race may spoil: Linux checks it, and the affinity stays the program's.
+ */
+static void m_steer(struct gmp_m *m, int cpu)
+{
+#ifdef CONFIG_SMP
+	if (cpu >= 0)
+		WRITE_ONCE(m->task->wake_cpu, cpu);
+#endif
+}
+
 /* @leaving: the caller is about to sleep, so its CPU is the best place for the next M. */
 void gmp_dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 {
 	struct gmp_shared *sh = s->shared;
 	bool new_work = wants_searcher(s, near);
+	bool here = !s->ops->resident && (leaving || is_idle_task(current));
 
 	lockdep_assert_held(&s->lock);
 	while (new_work || s->nr_ready) {
@@ -205,8 +218,7 @@ void gmp_dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 
 		if (!p)
 			break;
-		m = gmp_m_choose(p, new_work,
-				 !s->ops->resident && (leaving || is_idle_task(current)));
+		m = gmp_m_choose(p, new_work, here);
 		if (!m) {
 			/* The next M to park, new or old, comes through here again. */
 			if (s->nr_ms >= s->max_ms || READ_ONCE(s->keeper_failed))
@@ -228,12 +240,14 @@ void gmp_dispatch(struct gmp_sched *s, struct gmp_p *near, bool leaving)
 			p->owed--;
 		}
 		m_take(m, p);
+		m_steer(m, gmp_cpu_choose(m, p, here));
 		gmp_m_set_state(m, GMP_M_BUSY);
 		if (leaving)
 			wake_up_interruptible_sync(&m->wait);
 		else
 			wake_up_interruptible(&m->wait);
 		leaving = false;
+		here = false;
 	}
 	if (s->stopped)
 		wake_up(&s->still);

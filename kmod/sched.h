@@ -221,6 +221,7 @@ void gmp_p_report_backlog(const struct gmp_p *p);
 
 struct gmp_p *gmp_p_choose(struct gmp_sched *s, struct gmp_p *near);
 struct gmp_m *gmp_m_choose(struct gmp_p *p, bool new_work, bool here);
+int gmp_cpu_choose(const struct gmp_m *m, const struct gmp_p *p, bool here);
 bool gmp_only_low_work_waits(struct gmp_sched *s);
 
 /* handoff.c */
