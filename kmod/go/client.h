@@ -62,6 +62,7 @@ void gmp_records_flush(struct gmp_m *m);
 
 /* tick.c */
 void gmp_tick_resumed(struct gmp_m *m, bool had_blocked);
+bool gmp_tick_acquire(struct gmp_m *m);
 void gmp_tick_end_turn(struct gmp_m *m, bool preempted);
 void gmp_tick_begin_turn(struct gmp_m *m);
 void gmp_tick_kick(const struct gmp_sched *s);

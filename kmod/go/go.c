@@ -121,6 +121,19 @@ static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 	return 0;
 }
 
+/* An M that came back from a block to find its P gone is running, and so has first claim. */
+static void go_wake(struct gmp_sched *s)
+{
+	struct gmp_m *m = go_current(s);
+
+	if (m && !gmp_m_holds(m)) {
+		local_irq_disable();
+		gmp_tick_acquire(m);
+		local_irq_enable();
+	}
+	gmp_sched_wake(s, NULL);
+}
+
 static int go_keep(struct gmp_go *go, const struct gmp_go_keep *req)
 {
 	long timeout = req->timeout_ns < 0 ? MAX_SCHEDULE_TIMEOUT :
@@ -158,7 +171,7 @@ static long go_ioctl(struct gmp_sched *s, unsigned int cmd, void __user *arg)
 	case _IOC_NR(GMP_GO_FLUSH):
 		return go_m_ioctl(s, _IOC_NR(cmd), (unsigned long)arg);
 	case _IOC_NR(GMP_GO_WAKE):
-		gmp_sched_wake(s, NULL);
+		go_wake(s);
 		return 0;
 	case _IOC_NR(GMP_GO_KEEP):
 		return copy_struct_from_user(&req.keep, sizeof(req.keep), arg, size) ?:

@@ -94,15 +94,23 @@ static u64 slice_left(const struct gmp_go_m *gm)
 	return gm->g_ns + RETRY_NS < slice ? slice - gm->g_ns : 0;
 }
 
+/* The calling M, which has no P, takes a free one if there is one. Interrupts are off. */
+bool gmp_tick_acquire(struct gmp_m *m)
+{
+	if (!gmp_m_acquire(m))
+		return false;
+	follow_cpu(m->p);
+	gmp_go_m_of(m)->switches = READ_ONCE(m->p->shared->switches);
+	return true;
+}
+
 /* It woke from a block to find its P gone. A short burst costs less than a handoff would. */
 static u64 tick_without_p(struct gmp_go_m *gm)
 {
 	u64 slice = gmp_sched_slice(gm->m.sched);
 
-	if (READ_ONCE(gm->m.shared->in_g) && gmp_m_acquire(&gm->m)) {
-		gm->switches = READ_ONCE(gm->m.p->shared->switches);
+	if (READ_ONCE(gm->m.shared->in_g) && gmp_tick_acquire(&gm->m))
 		return slice_left(gm) ?: RETRY_NS;
-	}
 	return gm->g_ns < slice / 2 ? slice / 2 : tick_preempt(gm);
 }
 

@@ -71,7 +71,7 @@ struct gmp_go_regs {
 #define GMP_GO_PARK  GMP_IO(GMP_NR_GO + 3)
 #define GMP_GO_YIELD GMP_IO(GMP_NR_GO + 4)
 
-/* Work has been queued and gmp_wants_p(). */
+/* Work has been queued and gmp_wants_p(). An M that calls without a P may return with one. */
 #define GMP_GO_WAKE GMP_IO(GMP_NR_GO + 5)
 
 /* The keeper's wait. Returns 1 if another M is wanted; 0 on a timeout or GMP_GO_POKE. */
