@@ -124,13 +124,16 @@ static bool better_m_waits(const struct gmp_m *m)
 	       (priority == GMP_PRIORITY_LOW && !list_empty(&ready[GMP_PRIORITY_NORMAL]));
 }
 
-/* Or any such work? A G that has only just begun keeps its turn until the next tick. */
+/*
+ * Or any such work? A G that began since the last tick keeps its turn until the next: it may
+ * be about to yield, which is far cheaper than changing threads.
+ */
 static bool is_outranked(const struct gmp_go_m *gm)
 {
 	const struct gmp_sched *s = gm->m.sched;
 	enum gmp_priority priority = gmp_m_priority(&gm->m);
 
-	if (priority == GMP_PRIORITY_HIGH || gm->g_ns < RETRY_NS)
+	if (priority == GMP_PRIORITY_HIGH || gm->g_ns < GMP_BRISK_TICK_NS)
 		return false;
 	return READ_ONCE(s->shared->high_waits) || better_m_waits(&gm->m) ||
 	       (priority == GMP_PRIORITY_LOW && gmp_better_work_waits(s->shared, s->nr_procs));
