@@ -196,6 +196,23 @@ TEST(an_m_belongs_to_one_thread_and_one_scheduler)
 	EXPECT_EQ(0, attach_a_thread());
 }
 
+/* Stopping the world is the one way to lose a P that needs no other thread. */
+TEST(an_m_without_a_p_takes_a_free_one_before_it_wakes_another)
+{
+	const struct gmp_go_stop stop = { T_PATIENCE };
+	struct gmp_m_shared *self;
+
+	ASSERT_EQ(0, set_up(&good) ?: call(GMP_GO_ATTACH, NULL));
+	self = gmp_go_ms(shared, PROCS);
+	shared->global_len = 1;
+	ASSERT_EQ(0, call(GMP_GO_PARK, NULL));
+	ASSERT_EQ(0, call(GMP_GO_STOP, &stop) ?: call(GMP_GO_START, NULL));
+	ASSERT_EQ(0, self->p);
+	EXPECT_EQ(0, call(GMP_GO_WAKE, NULL));
+	EXPECT_NE(0, self->p);
+	EXPECT_EQ(PROCS - 1, shared->nr_wakeable);
+}
+
 /* The next test's program after its exec. */
 __attribute__((constructor)) static void attach_after_exec(void)
 {
