@@ -17,8 +17,11 @@
 enum plan {
 	TRY,
 	YIELD,
-	WAIT = YIELD + 3 /* after that many yields in a row that were in vain */
+	WAIT = YIELD + 3 /* after that many turns in a row whose yields were in vain */
 };
+
+/* In one turn. A peer in this process that our write woke queues behind us, and misses the first. */
+#define YIELDS 2
 
 /* Turns after which a descriptor starts again from TRY. */
 #define REPLAN_TURNS 32
@@ -82,7 +85,7 @@ ssize_t gmp_call(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *arg, in
 }
 
 /* Would a yield run other goroutines, and none that is known to use up its slice? */
-static bool others_would_run(void)
+static bool worth_yielding(int64_t deadline)
 {
 	struct gmp_m *m = gmp_reenter();
 	struct gmp_p *p = gmp_p_of(m);
@@ -90,7 +93,7 @@ static bool others_would_run(void)
 			(gmp_runq_len(&p->shared->runq) || gmp_load(&p->shared->runq.next));
 
 	gmp_leave(m);
-	return worth_it;
+	return worth_it && !gmp_expired(deadline);
 }
 
 ssize_t gmp_call_read(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *arg, int64_t deadline)
@@ -109,9 +112,13 @@ ssize_t gmp_call_read(struct gmp_watch *watch, gmp_attempt_fn *attempt, void *ar
 		ret = gmp_call_once(watch, attempt, arg);
 	if (ret != -EAGAIN) {
 		plan = TRY;
-	} else if (plan < WAIT && others_would_run() && !gmp_expired(deadline)) {
-		gmp_yield();
-		ret = gmp_call_once(watch, attempt, arg);
+	} else if (plan < WAIT && worth_yielding(deadline)) {
+		int yields = 0;
+
+		do {
+			gmp_yield();
+			ret = gmp_call_once(watch, attempt, arg);
+		} while (ret == -EAGAIN && ++yields < YIELDS && worth_yielding(deadline));
 		plan = ret == -EAGAIN ? plan + 1 : YIELD;
 	} else if (plan == TRY) {
 		plan = YIELD;
