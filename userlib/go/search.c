@@ -54,6 +54,9 @@ static struct gmp_link *search(struct gmp_m *m, struct gmp_p *p)
 			p->last_steal = now;
 			gmp_observe_steal(p);
 		}
+		/* We are reading the clock anyway, and so know before the backend can tell us. */
+		if (now >= gmp_load(&p->timers.armed))
+			gmp_or32(&p->shared->events, GMP_EV_TIMER);
 		for (unsigned int i = 0; !g && i < work->nr_procs; i++) {
 			run_events(m, &gmp_procs[(p->id + i) % work->nr_procs]);
 			g = gmp_work_get(work, p->shared);

@@ -163,8 +163,8 @@ static void timers_arm(struct gmp_p *p, int64_t when)
 	struct gmp_timers *t = &p->timers;
 
 	if (when < t->armed) {
-		t->armed = when;
-		gmp_rt.backend->arm(p, t->armed);
+		gmp_store(&t->armed, when);
+		gmp_rt.backend->arm(p, when);
 	}
 }
 
@@ -217,7 +217,7 @@ void gmp_timers_run(struct gmp_m *m, struct gmp_p *p)
 		else
 			place(t, alarm, again);
 	}
-	t->armed = GMP_FOREVER;
+	gmp_store(&t->armed, GMP_FOREVER);
 	timers_arm(p, next_event(t));
 	gmp_unlock(&t->lock);
 	gmp_wake_all(m, &wake);
@@ -240,6 +240,6 @@ void gmp_timers_reset(struct gmp_timers *t)
 	for (int i = 0; i < GMP_SHELVES; i++)
 		drop_all(t, &t->shelves[i]);
 	t->now = gmp_now();
-	t->armed = GMP_FOREVER;
+	gmp_store(&t->armed, GMP_FOREVER);
 	gmp_unlock(&t->lock);
 }
