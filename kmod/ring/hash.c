@@ -116,13 +116,13 @@ static ssize_t fetch(const struct gmp_op_args *a, void *bounce)
 
 static s64 hash_advance(struct hash *hash, struct gmp_op_args *a, void *bounce)
 {
-	int turns = DIV_ROUND_UP(GMP_OP_STEP, GMP_BOUNCE_SIZE);
+	u64 end = a->done + GMP_OP_STEP;
 	int err = 0;
 
 	while (!err && !hash->finished) {
 		ssize_t n;
 
-		if (!turns--)
+		if (a->done >= end)
 			return GMP_OP_YIELD;
 		n = fetch(a, bounce);
 		if (n < 0)
@@ -176,6 +176,7 @@ int gmp_hash_check(struct gmp_ring_g *g)
 	struct gmp_op_args *a = &g->args;
 
 	a->arg = g->op == GMP_OP_SHA256 ? GMP_DIGEST_SHA256 : GMP_DIGEST_CRC32C;
+	gmp_op_check_overlap(g, algorithms[a->arg].size);
 	return access_ok(u64_to_user_ptr(a->src), a->len) ? algorithm_check(a) : -EFAULT;
 }
 

@@ -200,6 +200,15 @@ static inline size_t gmp_op_chunk(const struct gmp_op_args *a, size_t max)
 	return min_t(u64, a->len - a->done, max);
 }
 
+/* A brief step that faults starts again, which it cannot if it may have written over its input. */
+static inline void gmp_op_check_overlap(struct gmp_ring_g *g, u64 output_len)
+{
+	const struct gmp_op_args *a = &g->args;
+
+	if (a->dst - a->src < a->len || a->src - a->dst < output_len)
+		g->brief = false;
+}
+
 /* What a step returns that has gone well so far. */
 static inline s64 gmp_op_progress(const struct gmp_op_args *a)
 {

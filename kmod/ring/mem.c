@@ -16,6 +16,7 @@ int gmp_copy_check(struct gmp_ring_g *g)
 	if (!access_ok(u64_to_user_ptr(a->src), a->len) ||
 	    !access_ok(u64_to_user_ptr(a->dst), a->len))
 		return -EFAULT;
+	gmp_op_check_overlap(g, a->len);
 	return 0;
 }
 

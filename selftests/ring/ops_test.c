@@ -108,6 +108,18 @@ TEST(hashes_match_the_standards)
 	check_hashes(_metadata);
 }
 
+/* The second page is not yet writable, so the digest is half written when the G first faults. */
+TEST(a_digest_may_replace_its_own_input)
+{
+	uint8_t *input = pages_then_hole(2 * PAGE) + PAGE - 16, expected[32];
+	struct gmp_ring *ring = ring_new(1);
+
+	memset(input, 'x', 16);
+	ASSERT_EQ(RUN(ring, sha256, input, 32, expected), 32);
+	ASSERT_EQ(RUN(ring, sha256, input, 32, input), 32);
+	EXPECT_EQ(memcmp(input, expected, sizeof(expected)), 0);
+}
+
 /* Under emulation plain C is the fastest, so left to itself the module would never use these. */
 TEST(so_do_the_crypto_apis_best_drivers)
 {
