@@ -91,6 +91,13 @@ static void go_detach(struct gmp_m *m)
 	kfree_rcu(gm, rcu);
 }
 
+/* For an M that has been given @p, and will choose its next G. */
+static void go_age(struct gmp_p *p)
+{
+	if (gmp_p_is_overdue(p))
+		gmp_or32(&p->shared->events, GMP_EV_SLICE);
+}
+
 static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 {
 	struct gmp_go *go = gmp_go_of(s);
@@ -116,8 +123,8 @@ static int go_m_ioctl(struct gmp_sched *s, unsigned int nr, unsigned long arg)
 	if (err)
 		return err == -EINTR ? -ERESTARTNOINTR : err;
 	gmp_tick_begin_turn(m);
-	if (nr == _IOC_NR(GMP_GO_PARK) && gmp_p_is_overdue(m->p))
-		gmp_or32(&m->p->shared->events, GMP_EV_SLICE);
+	if (nr == _IOC_NR(GMP_GO_PARK))
+		go_age(m->p);
 	return 0;
 }
 
@@ -128,7 +135,11 @@ static void go_wake(struct gmp_sched *s)
 
 	if (m && !gmp_m_holds(m)) {
 		local_irq_disable();
-		gmp_tick_acquire(m);
+		if (gmp_tick_acquire(m)) {
+			/* That is where it has put its work. */
+			gmp_or32(&m->p->shared->events, GMP_EV_GLOBAL);
+			go_age(m->p);
+		}
 		local_irq_enable();
 	}
 	gmp_sched_wake(s, NULL);

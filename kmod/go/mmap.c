@@ -46,14 +46,14 @@ static vm_fault_t stack_fault(struct vm_fault *vmf)
 }
 
 /* Nothing to map ahead; but without this method every fault retries under mmap_lock. */
-static vm_fault_t stack_map_pages(struct vm_fault *vmf, pgoff_t first, pgoff_t last)
+static vm_fault_t map_no_pages(struct vm_fault *vmf, pgoff_t first, pgoff_t last)
 {
 	return 0;
 }
 
 static const struct vm_operations_struct stack_vm_ops = {
 	.fault = stack_fault,
-	.map_pages = stack_map_pages,
+	.map_pages = map_no_pages,
 };
 
 static int map_stacks(struct gmp_sched *s, struct vm_area_struct *vma)
@@ -85,6 +85,7 @@ static vm_fault_t shared_fault(struct vm_fault *vmf)
 
 static const struct vm_operations_struct shared_vm_ops = {
 	.fault = shared_fault,
+	.map_pages = map_no_pages,
 };
 
 static int map_shared(struct gmp_sched *s, struct vm_area_struct *vma)

@@ -197,7 +197,7 @@ TEST(an_m_belongs_to_one_thread_and_one_scheduler)
 }
 
 /* Stopping the world is the one way to lose a P that needs no other thread. */
-TEST(an_m_without_a_p_takes_a_free_one_before_it_wakes_another)
+TEST(an_m_without_a_p_takes_a_free_one_when_it_asks_for_a_wake_up)
 {
 	const struct gmp_go_stop stop = { T_PATIENCE };
 	struct gmp_m_shared *self;

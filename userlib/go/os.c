@@ -118,13 +118,12 @@ void gmp_backoff(unsigned int *round)
 	static const struct timespec nap = { 0, 20 * NSEC_PER_USEC };
 	unsigned int n = (*round)++;
 
-	if (n < SPIN_ROUNDS) {
+	if (n < SPIN_ROUNDS)
 		gmp_pause(2U << n);
-	} else if (n < SPIN_ROUNDS + YIELD_ROUNDS) {
+	else if (n < SPIN_ROUNDS + YIELD_ROUNDS)
 		gmp_sys(SYS_sched_yield);
-	} else {
+	else
 		gmp_sys(SYS_nanosleep, &nap);
-	}
 }
 
 void gmp_lock_slow(struct gmp_lock *lock)

@@ -357,7 +357,8 @@ void gmp_g_resume(struct gmp_m *m, struct gmp_g *g)
 	} else if (m) {
 		queue_global(g, priority);
 		/* It would have been runnext there. It may be next in line for a lock, too. */
-		gmp_or32(&m->last_p->shared->events, GMP_EV_GLOBAL);
+		if (!priority)
+			gmp_or32(&m->last_p->shared->events, GMP_EV_GLOBAL);
 	} else {
 		/* Once queued, @g could end and the runtime stop before we are done with it. */
 		gmp_add32(&gmp_rt.visitors, 1);

@@ -125,6 +125,8 @@ void gmp_m_schedule(struct gmp_m *m)
 
 		follow_p(m);
 		while (!m->locked && (p = gmp_p_of(m)) && (g = find(m, p, new_turn))) {
+			if (unlikely(p != m->last_p))
+				follow_p(m); /* it took this one without parking */
 			if (gmp_spin_end(&gmp_rt.work, m->shared))
 				gmp_rt.backend->wake();
 			gmp_m_run(m, gmp_g_of(g));

@@ -20,7 +20,7 @@ enum plan {
 	WAIT = YIELD + 3 /* after that many turns in a row whose yields were in vain */
 };
 
-/* In one turn. A peer in this process that our write woke queues behind us, and misses the first. */
+/* In one turn. A goroutine that our write woke queues behind us, and so misses the first. */
 #define YIELDS 2
 
 /* Turns after which a descriptor starts again from TRY. */
