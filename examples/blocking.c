@@ -44,7 +44,7 @@ static void writer(void *writers)
 
 static void ticker(void *unused)
 {
-	struct gmp_wg writers = { 0 };
+	struct gmp_wg writers = {};
 	int64_t began = gmp_now();
 	int ticks = 0;
 

@@ -7,7 +7,6 @@
  *	pipeline [MILLISECONDS]
  */
 #include <gmpuser.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -39,7 +39,7 @@ static void complain(struct totals *sum, const char *path, int err)
 }
 
 /* Returns 0 or an errno. */
-static int visit(struct totals *sum, DIR *dir, const char *path, const char *name)
+static int visit(struct totals *sum, int dir, const char *path, const char *name)
 {
 	struct stat st;
 	char *child;
@@ -47,7 +47,7 @@ static int visit(struct totals *sum, DIR *dir, const char *path, const char *nam
 
 	if (!strcmp(name, ".") || !strcmp(name, ".."))
 		return 0;
-	if (fstatat(dirfd(dir), name, &st, AT_SYMLINK_NOFOLLOW))
+	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW))
 		return errno;
 	if (!S_ISDIR(st.st_mode)) {
 		sum->files++;
@@ -65,9 +65,10 @@ static int visit(struct totals *sum, DIR *dir, const char *path, const char *nam
 static void list(struct totals *sum, const char *path)
 {
 	DIR *dir = opendir(path);
+	int fd = dir ? dirfd(dir) : -1;
 	struct dirent *entry;
 
-	if (!dir) {
+	if (fd < 0) {
 		complain(sum, path, errno);
 		return;
 	}
@@ -76,7 +77,7 @@ static void list(struct totals *sum, const char *path)
 
 		errno = 0;
 		entry = readdir(dir);
-		err = entry ? visit(sum, dir, path, entry->d_name) : errno;
+		err = entry ? visit(sum, fd, path, entry->d_name) : errno;
 		if (err)
 			complain(sum, path, err);
 	} while (entry);
@@ -86,7 +87,7 @@ static void list(struct totals *sum, const char *path)
 /* Frees @path. */
 static void walk(void *path)
 {
-	struct totals sum = { 0 };
+	struct totals sum = {};
 
 	gmp_sem_acquire(&may_open);
 	list(&sum, path);

@@ -16,7 +16,7 @@ c_files = $(filter %.c %.h,$(lint_files))
 
 format:
 	@scripts/deps lint
-	clang-format -i $(c_files) $(filter %.cc,$(lint_files))
+	clang-format-22 -i $(c_files) $(filter %.cc,$(lint_files))
 
 ifdef KSOURCE
 stamps := $(O)/lint
@@ -34,7 +34,7 @@ lint-checks: $(patsubst %,$(stamps)/%.format,$(c_files) $(filter %.cc,$(lint_fil
 	@! grep -L SPDX-License-Identifier: $(licensed) Makefile | sed 's/$$/: no SPDX line/' | grep .
 
 $(stamps)/%.format: % .clang-format
-	@clang-format $< | cmp -s - $< || { echo '$<: run make format FILES=$<'; exit 1; }
+	@clang-format-22 $< | cmp -s - $< || { echo '$<: run make format FILES=$<'; exit 1; }
 	@$(stamp)
 
 # Advice about the kernel's own helpers does not apply outside it.
@@ -58,9 +58,14 @@ $(stamps)/%.shellcheck: % scripts/lib.sh
 # The object stands for the headers, and for gcc's opinion. The harness's macros
 # expand into more paths than the analyzer can follow, so tests go without it.
 test_exempt := -clang-analyzer-*,-bugprone-suspicious-semicolon
+# Tests and benchmarks run fixed commands, parse their own output, and let a call that
+# failed show in the result of the next.
+rig_exempt := -bugprone-command-processor,-bugprone-unchecked-string-to-number-conversion
+rig_exempt := $(rig_exempt),-clang-analyzer-unix.StdCLibraryFunctions,-clang-analyzer-unix.Stream
+exempt = $(if $(filter selftests/% bench/%,$<),$(rig_exempt)),$(if $(filter %_test.c,$<),$(test_exempt))
 .SECONDARY: $(call objects,$(tidy_files))
 $(stamps)/%.tidy: % $(O)/obj/%.o .clang-tidy
-	@log=$$(clang-tidy --quiet $(if $(filter %_test.c,$<),'--checks=$(test_exempt)') $< -- \
+	@log=$$(clang-tidy-22 --quiet '--checks=$(exempt)' $< -- \
 		$(call c_flags,$<) -w 2>&1) || { echo "$$log"; exit 1; }
 	@$(stamp)
 

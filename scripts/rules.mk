@@ -34,8 +34,8 @@ include $(flag_files)
 
 common_flags = -D_GNU_SOURCE -Iuapi -Iuserlib/include -pthread -fstack-clash-protection \
 	-Wall -Wextra -Wno-unused-parameter $(WERROR) $(CPPFLAGS)
-c_flags = -std=gnu11 $(common_flags) $(CFLAGS) $(call local,cflags,$(1))
-cxx_flags = -std=gnu++17 $(common_flags) $(CXXFLAGS) $(call local,cflags,$(1))
+c_flags = -std=gnu23 $(common_flags) $(CFLAGS) $(call local,cflags,$(1))
+cxx_flags = -std=gnu++23 $(common_flags) $(CXXFLAGS) $(call local,cflags,$(1))
 
 # Rewritten only when the compiler or its flags change, which rebuilds everything.
 settings := $(CC) $(CXX) $(common_flags) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS)
@@ -43,6 +43,8 @@ ifneq ($(settings),$(file <$(O)/settings))
 .PHONY: $(O)/settings
 endif
 $(O)/settings:
+	@printf '%s\n' '#if __GNUC__ < 16 && __clang_major__ < 22' \
+		'#error "gmpsched needs GCC 16 or clang 22: set CC"' '#endif' | $(CC) -E - >/dev/null
 	@mkdir -p $(@D) && printf '%s\n' '$(subst ','\'',$(settings))' >$@
 
 # $(call compile_rules,FLAVOUR,FLAGS)

@@ -19,7 +19,7 @@
 #define ROUNDS 2
 #define RARE   0.01 /* writes to a line, for each operation */
 
-static __thread unsigned int id;
+static thread_local unsigned int id;
 static unsigned int threads;
 
 /* Threads that hold no P are one writer between them. */
@@ -72,7 +72,7 @@ ATOMICS(64)
 /* A full fence costs what an atomic on the thread's own line does. */
 void __tsan_atomic_thread_fence(int order)
 {
-	static __thread char own __attribute__((aligned(64)));
+	static thread_local char own __attribute__((aligned(64)));
 
 	if (order == __ATOMIC_SEQ_CST)
 		note(COUNT_ATOMIC, &own);
@@ -92,7 +92,7 @@ static int hotter(const void *a, const void *b)
 
 static void report(const char *side, const struct counts *c, double ops)
 {
-	double totals[COUNT_KINDS] = { 0 }, moves = 0;
+	double totals[COUNT_KINDS] = {}, moves = 0;
 	static struct count_line hot[COUNT_LINES];
 	int writers = 0, nr_hot = 0;
 

@@ -8,7 +8,6 @@
 #ifndef BENCH_H
 #define BENCH_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -51,7 +50,7 @@ enum {
 
 /* A benchmark that went wrong has no figure. */
 #define bench_check(ok) ((ok) ? (void)0 : bench_fail(__FILE__, __LINE__, #ok))
-__attribute__((noreturn)) void bench_fail(const char *file, int line, const char *what);
+[[noreturn]] void bench_fail(const char *file, int line, const char *what);
 
 /* Repeat a round of @ops operations, and report nanoseconds for each. */
 void bench_throughput(void (*round)(void), long ops);

@@ -17,7 +17,7 @@ static void server(void *arg)
 
 static void client(void *arg)
 {
-	char buf[ECHO_SIZE] = { 0 };
+	char buf[ECHO_SIZE] = {};
 	int fd = *(int *)arg;
 
 	for (int i = 0; i < ECHO_TRIPS; i++) {

@@ -17,7 +17,7 @@ static inline void go(void (*fn)(void *), void *arg)
 /* Start @n goroutines that each call gmp_wg_done() on their argument, and wait for them. */
 static inline void go_and_wait(void (*fn)(void *), int n)
 {
-	struct gmp_wg wg = { 0 };
+	struct gmp_wg wg = {};
 
 	gmp_wg_add(&wg, n);
 	for (int i = 0; i < n; i++)

@@ -32,7 +32,7 @@ static void nothing(void *arg)
 
 static void wait_group(long n)
 {
-	struct gmp_wg wg = { 0 };
+	struct gmp_wg wg = {};
 
 	while (n--)
 		bench_check(!gmp_wg_add(&wg, 1) && !gmp_wg_done(&wg) && !gmp_wg_wait(&wg));

@@ -13,7 +13,7 @@ static void task(void *arg);
 static long count(int depth)
 {
 	struct node children[TREE_FANOUT];
-	struct gmp_wg wg = { 0 };
+	struct gmp_wg wg = {};
 	long tasks = 1;
 
 	gmp_wg_add(&wg, TREE_FANOUT);

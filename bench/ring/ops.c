@@ -34,6 +34,7 @@ static long size, depth, result;
 
 static char *from, *to;
 static uint8_t sums[BATCH][SHA256_DIGEST_SIZE];
+static uint32_t crcs[BATCH];
 static int in, out, readable[2];
 
 /* gmpsched, by the mapped ring or from an array */
@@ -50,7 +51,7 @@ static void gmp_prepare(struct gmp_sqe *sqe, long i)
 	case GMP_OP_FILL:
 		return gmp_prep_fill(sqe, to + at, 'x', size);
 	case GMP_OP_CRC32C:
-		return gmp_prep_crc32c(sqe, from + at, size, (uint32_t *)sums[i]);
+		return gmp_prep_crc32c(sqe, from + at, size, &crcs[i]);
 	case GMP_OP_SHA256:
 		return gmp_prep_sha256(sqe, from + at, size, sums[i]);
 	case GMP_OP_READ:
@@ -221,7 +222,7 @@ static long perform(long i)
 		memset(to + at, 'x', size);
 		return size;
 	case GMP_OP_CRC32C:
-		*(uint32_t *)(void *)(sums + i) = ~crc32c((void *)(from + at), size, ~0U);
+		crcs[i] = ~crc32c((void *)(from + at), size, ~0U);
 		return size;
 	case GMP_OP_SHA256:
 	case GMP_OP_DIGEST:

@@ -20,7 +20,7 @@ static void *server(void *arg)
 
 static void *client(void *arg)
 {
-	char buf[ECHO_SIZE] = { 0 };
+	char buf[ECHO_SIZE] = {};
 	int fd = *(int *)arg;
 
 	for (;;) {

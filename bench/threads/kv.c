@@ -12,7 +12,7 @@ static int start_thread(void (*fn)(void *), void *arg)
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, 256 << 10);
 	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
-	return pthread_create(&thread, &attr, (void *(*)(void *))(void *)fn, arg);
+	return pthread_create(&thread, &attr, (void *(*)(void *))(void (*)(void))fn, arg);
 }
 
 #define socket(domain, type, protocol) socket(domain, (type) & ~SOCK_NONBLOCK, protocol)

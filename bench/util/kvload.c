@@ -124,7 +124,7 @@ static FILE *start_clients(const char *test, int clients, long requests)
 	snprintf(command, sizeof(command),
 		 "exec redis-benchmark -p %d -t %s -c %d -n %ld -r %d --csv", port, test, clients,
 		 requests, KEYS);
-	return popen(command, "r"); /* NOLINT(cert-env33-c) */
+	return popen(command, "r");
 }
 
 static struct result finish_clients(FILE *csv)

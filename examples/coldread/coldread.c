@@ -13,7 +13,6 @@
 #include <gmpuser.h>
 #include <lmdb.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -69,7 +68,7 @@ static size_t count_records(MDB_txn *txn)
 static void make(const char *path, size_t mebibytes)
 {
 	MDB_txn *txn = open_table(path, 0, (2 * mebibytes + 1) << 20);
-	size_t words[VALUE_WORDS] = { 0 };
+	size_t words[VALUE_WORDS] = {};
 
 	if (count_records(txn))
 		errx(1, "%s has records already", path);

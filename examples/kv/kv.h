@@ -9,7 +9,6 @@
 #ifndef KV_H
 #define KV_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define MAX_REQUEST (16 << 20)

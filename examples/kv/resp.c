@@ -4,6 +4,7 @@
  * "*2\r\n$3\r\nGET\r\n$1\r\nk\r\n", or a typed line, "GET k\n". It is checked
  * whole before it runs, and its words are used where they lie in the buffer.
  */
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +42,7 @@ void buffer_clear(struct buffer *buf)
 	buf->len = 0;
 	if (buf->size > SMALL_BUFFER) {
 		free(buf->data);
-		*buf = (struct buffer){ 0 };
+		*buf = (struct buffer){};
 	}
 }
 
@@ -88,8 +89,8 @@ bool word_to_number(struct word word, long long *number)
 	for (size_t i = negative; i < word.len; i++) {
 		int digit = word.text[i] - '0';
 
-		if (digit < 0 || digit > 9 || __builtin_mul_overflow(*number, 10, number) ||
-		    __builtin_add_overflow(*number, negative ? -digit : digit, number))
+		if (digit < 0 || digit > 9 || ckd_mul(number, *number, 10) ||
+		    ckd_add(number, *number, negative ? -digit : digit))
 			return false;
 	}
 	return word.len > negative;

@@ -53,7 +53,7 @@ static void hang_up(int fd, struct buffer *in)
 
 static void serve(void *arg)
 {
-	struct session session = { 0 };
+	struct session session = {};
 	int fd = (int)(intptr_t)arg;
 	enum next_step step;
 	bool alive;
@@ -77,7 +77,7 @@ static void accept_clients(void *listener)
 			/* Out of descriptors, most likely. The client stays in the backlog. */
 			warnx("accept: %s", strerror((int)-fd));
 			gmp_sleep(SECOND / 4);
-		} else if (gmp_go(serve, (void *)fd)) { /* NOLINT(performance-no-int-to-ptr) */
+		} else if (gmp_go(serve, (void *)fd)) {
 			gmp_close((int)fd);
 		}
 	}

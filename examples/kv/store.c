@@ -11,6 +11,7 @@
 #include <gmpuser.h>
 #include <limits.h>
 #include <sqlite3.h>
+#include <stdckdint.h>
 #include <string.h>
 
 #include "kv.h"
@@ -149,7 +150,7 @@ static void incr(struct db *db, struct request *req, struct buffer *out)
 
 	if (query(db, SELECT, pair) && !word_to_number(row_value(db), &number))
 		db->error = "value is not an integer or out of range";
-	else if (__builtin_add_overflow(number, 1, &number))
+	else if (ckd_add(&number, number, 1))
 		db->error = "increment would overflow";
 	pair[1] = (struct word){ digits, (size_t)snprintf(digits, sizeof(digits), "%lld", number) };
 	query(db, REPLACE, pair);

@@ -114,7 +114,7 @@ static void drive_goroutines(void *unused)
 
 static void send_descriptor(int fd)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = {};
 	struct msghdr msg = { .msg_control = control, .msg_controllen = sizeof(control) };
 
 	*CMSG_FIRSTHDR(&msg) = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };

@@ -206,7 +206,7 @@ TEST_F_TIMEOUT(faults, running_operations, NO_LIMIT)
 static int submit(long nth)
 {
 	int accepted, err = gmp_ring_open(&ring, 8);
-	struct gmp_sqe sqes[4] = { 0 };
+	struct gmp_sqe sqes[4] = {};
 	struct gmp_cqe cqes[4];
 	uint8_t digest[32];
 

@@ -49,7 +49,7 @@ static int files[8 + NR_SLOTS], family, netlink;
 static _Atomic uint64_t known_sched; /* the id in some reply */
 static long calls_each;
 static uint64_t beat = T_MSEC; /* of the session's timers */
-static __thread uint64_t state;
+static thread_local uint64_t state;
 
 enum way {
 	IOCTL,
@@ -68,7 +68,7 @@ enum mapping {
 static struct tally {
 	atomic_long calls, successes, sessions, cut_short;
 	atomic_bool worked[NR_WAYS][256];
-} * tally;
+} *tally;
 
 static const struct {
 	enum way way;
@@ -376,7 +376,7 @@ static void put_attribute(struct nl_msg *msg, int type)
 /* A request's sequence number is its command. Returns false if nothing was waiting. */
 static bool read_replies(void)
 {
-	_Alignas(struct nlmsghdr) char replies[8192];
+	alignas(struct nlmsghdr) char replies[8192];
 	int len = recv(netlink, replies, sizeof(replies), MSG_DONTWAIT);
 	bool any = len > 0;
 
@@ -403,7 +403,7 @@ static void call_netlink(void)
 		[GMP_CMD_SET_HOOKS] = { GMP_A_FLOOR, GMP_A_THERMAL_ZONE },
 		[GMP_CMD_SET_SCHED] = { GMP_A_SCHED, GMP_A_PROCS },
 		[GMP_CMD_SET_PSTATE] = { GMP_A_CPU, GMP_A_REQUEST, GMP_A_RUNG, GMP_A_SLOWEST },
-		[GMP_CMD_STEP] = { 0 },
+		[GMP_CMD_STEP] = {},
 	};
 	int cmd = below(8) ? 1 + below(GMP_CMD_WATCH) : below(ARRAY_SIZE(takes));
 	struct nl_msg *msg = nlmsg_alloc();
@@ -570,7 +570,7 @@ static void session(long nr, int cpu, long calls)
 		calls_each /= 4;
 	} else {
 		t_pin(cpu);
-		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){});
 		beat = 40 * T_MSEC;
 		prctl(PR_SET_TIMERSLACK, beat);
 	}
@@ -583,8 +583,9 @@ static void session(long nr, int cpu, long calls)
 		t_become_user();
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	alarm(60);
-	(void)mmap(ARENA, (2 * NR_SLOTS + 2) * WINDOW, PROT_NONE,
-		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	if (mmap(ARENA, (2 * NR_SLOTS + 2) * WINDOW, PROT_NONE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != ARENA)
+		abort();
 	mprotect(ARENA, WINDOW, PROT_READ | PROT_WRITE);
 	open_files();
 	for (uintptr_t i = 0; i < NR_SLEEPERS; i++)

@@ -92,7 +92,7 @@ static void answer(void *fd)
 /* All are open and waited on at once. */
 static void connections(long n)
 {
-	int(*pairs)[2] = calloc(n, sizeof(*pairs));
+	int (*pairs)[2] = calloc(n, sizeof(*pairs));
 	char byte;
 
 	must(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 2 * n + 100, 2 * n + 100 }));

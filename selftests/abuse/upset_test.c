@@ -22,7 +22,7 @@ static uint64_t state;
 /* Of a process's directory, "task" or "fd". */
 static glob_t list(pid_t pid, const char *directory)
 {
-	glob_t found = { 0 };
+	glob_t found = {};
 	char pattern[64];
 
 	snprintf(pattern, sizeof(pattern), "/proc/%d/%s/*", pid, directory);
@@ -89,7 +89,7 @@ static bool execs(struct client *c)
 /* The descriptor is no use to us, and does not keep the ring's threads after its client. */
 static bool passes_its_ring(struct client *c)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct msghdr msg = { .msg_control = control, .msg_controllen = sizeof(control) };
 	char its_ms[32];
 	bool right;

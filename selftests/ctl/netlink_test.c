@@ -70,14 +70,8 @@ struct attr {
 	uint64_t value;
 };
 
-#define U32(name, value)               \
-	{                              \
-		GMP_A_##name, 4, value \
-	}
-#define U64(name, value)               \
-	{                              \
-		GMP_A_##name, 8, value \
-	}
+#define U32(name, value) { GMP_A_##name, 4, value }
+#define U64(name, value) { GMP_A_##name, 8, value }
 
 static int send_attrs(struct nl_sock *sock, int cmd, const struct attr *attr)
 {

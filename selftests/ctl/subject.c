@@ -142,7 +142,7 @@ static FRAME void brief(void *wg)
 static void *starter(void *arg)
 {
 	for (;;) {
-		struct gmp_wg wg = { 0 };
+		struct gmp_wg wg = {};
 
 		gmp_wg_add(&wg, 16);
 		for (int i = 0; i < 16; i++)

@@ -29,7 +29,7 @@ static json_t *load_trace(void)
 /* Are the slices of each track one after another, and does each track have a name? */
 static bool is_well_formed(const json_t *events)
 {
-	double free_from[MAX_TRACKS] = { 0 };
+	double free_from[MAX_TRACKS] = {};
 	bool named[MAX_TRACKS] = { false };
 
 	for (size_t i = 0; i < json_array_size(events); i++) {
@@ -51,7 +51,7 @@ static bool is_well_formed(const json_t *events)
 
 static bool has_instance(void)
 {
-	return !glob(TRACING "/instances/gmpctl-*", 0, NULL, &(glob_t){ 0 });
+	return !glob(TRACING "/instances/gmpctl-*", 0, NULL, &(glob_t){});
 }
 
 /*

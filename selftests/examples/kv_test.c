@@ -108,7 +108,7 @@ static const char *output_of(int port, const char *command)
 
 	snprintf(text, sizeof(text), "%d", port);
 	setenv("PORT", text, 1);
-	pipe = popen(command, "r"); /* NOLINT(cert-env33-c) */
+	pipe = popen(command, "r");
 	text[fread(text, 1, sizeof(text) - 1, pipe)] = '\0';
 	return pclose(pipe) ? "failed" : text;
 }
@@ -208,7 +208,7 @@ TEST_F(kv, a_large_value_returns_whole_while_a_client_that_never_reads_waits)
 
 TEST_F(kv, every_acknowledged_write_survives_sigkill)
 {
-	int clients[4], acknowledged[ARRAY_SIZE(clients)] = { 0 };
+	int clients[4], acknowledged[ARRAY_SIZE(clients)] = {};
 	char text[64], reply[32];
 
 	for (size_t c = 0; c < ARRAY_SIZE(clients); c++) {
@@ -243,7 +243,7 @@ TEST_F(kv, clients_beyond_the_descriptor_limit_are_served_when_others_leave)
 	ASSERT_EQ(0, prlimit(self->pid, RLIMIT_NOFILE, &(struct rlimit){ 48, 48 }, NULL));
 	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
 		clients[i] = dial(self->port);
-	EXPECT_TRUE(t_eventually(t_read((char[8]){ 0 }, 8, "/proc/%d/fdinfo/47", self->pid) > 0));
+	EXPECT_TRUE(t_eventually(t_read((char[8]){}, 8, "/proc/%d/fdinfo/47", self->pid) > 0));
 	EXPECT_REPLY(self->fd, "SET k w\nGET k\n", "+OK\r\n$1\r\nw\r\n");
 	for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
 		EXPECT_REPLY(clients[i], "PING\n", "+PONG\r\n");

@@ -133,7 +133,7 @@ static atomic_long turn;
 /* Nobody gets a second turn unless the others, who never wait either, are given theirs. */
 static void take_turns_computing(void *unused)
 {
-	static __thread long mine;
+	static thread_local long mine;
 	volatile int *libc_errno = __errno_location();
 	long me = ran++;
 	pid_t tid = gettid();

@@ -23,7 +23,7 @@
 /* ASSERT for any thread: the harness's own would jump to another's stack. */
 #define must(cond) ((cond) ? (void)0 : must_fail(__FILE__, __LINE__, #cond))
 
-static inline __attribute__((noreturn)) void must_fail(const char *file, int line, const char *what)
+[[noreturn]] static inline void must_fail(const char *file, int line, const char *what)
 {
 	fprintf(stderr, "# %s:%d: not true: %s\n", file, line, what);
 	abort();

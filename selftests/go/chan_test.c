@@ -242,7 +242,7 @@ static int consume(struct call *call)
 {
 	struct traffic *t = call->object;
 	uint64_t seed = ~t_seed() + call->value;
-	long after[PEERS] = { 0 }, v;
+	long after[PEERS] = {}, v;
 	int err;
 
 	while ((err = gmp_chan_recv_until(t->chan, &v, racy_deadline(&seed))) != -EPIPE) {

@@ -37,7 +37,7 @@ static struct link forbidden_fifo_link(void)
 
 static struct link to_terminal_link(void)
 {
-	struct termios raw = { 0 };
+	struct termios raw = {};
 	struct link link;
 
 	cfmakeraw(&raw);

@@ -14,7 +14,7 @@ static void *accept_one(void *fd)
 
 GO_TEST(accept_and_connect_meet_and_change_no_flags)
 {
-	struct sockaddr_in addr, peer = { 0 }, own = { 0 };
+	struct sockaddr_in addr, peer = {}, own = {};
 	int listener = tcp_listener(&addr, 8), client, server;
 	socklen_t len = sizeof(peer);
 	struct gmp_task *acceptor;

@@ -192,7 +192,7 @@ GO_TEST(data_that_is_there_beats_a_deadline_however_near)
 		put(link.in, 'q');
 		EXPECT_EQ(-ETIMEDOUT, gmp_read(link.in, &byte, 1, GMP_NOWAIT));
 		put(link.in, 'q');
-		EXPECT_EQ(2, read(link.out, (char[2]){ 0 }, 2));
+		EXPECT_EQ(2, read(link.out, (char[2]){}, 2));
 		put(link.out, 'a');
 		EXPECT_EQ(1, gmp_read(link.in, &byte, 1, t_now() + i * i * 10));
 	}

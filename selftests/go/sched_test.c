@@ -33,7 +33,7 @@ static void take_turns(void *turns)
 
 TEST(yielding_goroutines_take_turns)
 {
-	long turns[YIELDERS] = { 0 };
+	long turns[YIELDERS] = {};
 
 	START(.procs = 1, .max_threads = 1);
 	go_many(YIELDERS, take_turns, turns);

@@ -69,7 +69,7 @@ TEST(choice_is_uniform_and_independent_of_the_last)
 		cases[i] = gmp_case_recv(chan, NULL);
 	}
 	for (size_t n = 8; n <= 12; n += 4) {
-		int pairs[9] = { 0 }, last = 0;
+		int pairs[9] = {}, last = 0;
 
 		for (int i = 0; i < 18000; i++) {
 			int chosen = gmp_select(cases, n, GMP_FOREVER);
@@ -114,7 +114,7 @@ TEST_F(waiter, first_to_arrive_wins_and_the_other_cases_are_withdrawn)
 TEST_F(waiter, same_channel_twice_never_meets_itself)
 {
 	struct gmp_chan *c = chan_of_long(0);
-	long in = 3, out[2] = { 0 };
+	long in = 3, out[2] = {};
 	struct gmp_case cases[] = { gmp_case_recv(c, &out[0]), gmp_case_recv(c, &out[1]),
 				    gmp_case_send(c, &in) };
 	struct call alone = { do_select, .object = cases, .value = 3,

@@ -56,7 +56,7 @@ static struct {
 	long frame_size;
 	bool yields;
 	char *top, *deepest;
-} * dive;
+} *dive;
 
 static __attribute__((noinline)) long recurse(long depth)
 {

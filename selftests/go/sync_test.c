@@ -9,7 +9,7 @@ static int do_wg_wait(struct call *call)
 
 TEST(wait_group_refuses_to_leave_its_range)
 {
-	struct gmp_wg wg = { 0 };
+	struct gmp_wg wg = {};
 
 	EXPECT_EQ(gmp_wg_done(&wg), -ERANGE);
 	EXPECT_EQ(gmp_wg_wait(&wg), 0);
@@ -25,7 +25,7 @@ TEST(wait_group_refuses_to_leave_its_range)
 
 TEST_F(waiter, wait_group_releases_all_at_zero_and_is_reusable)
 {
-	struct gmp_wg wg = { 0 };
+	struct gmp_wg wg = {};
 
 	for (int use = 0; use < 2; use++) {
 		struct call a = { do_wg_wait, .object = &wg }, b = a, brief = a;
@@ -58,7 +58,7 @@ static int do_cond_wait(struct call *call)
 
 TEST_F(waiter, condition_wakes_the_oldest_or_all_and_remembers_nothing)
 {
-	struct gmp_cond cond = { 0 };
+	struct gmp_cond cond = {};
 	struct call brief = { do_cond_wait, .object = &cond, .deadline = t_now() + 2 * T_MSEC };
 	struct call calls[3];
 
@@ -106,7 +106,7 @@ static int put_or_take(struct call *call)
 
 TEST_F(running, condition_loses_no_signal)
 {
-	struct shelf shelf = { 0 };
+	struct shelf shelf = {};
 
 	crowd_run(8, put_or_take, &shelf);
 	EXPECT_FALSE(shelf.full);
@@ -119,7 +119,7 @@ static int do_acquire(struct call *call)
 
 TEST_F(waiter, semaphore_serves_waiters_in_order_before_newcomers)
 {
-	struct gmp_sem sem = { 0 };
+	struct gmp_sem sem = {};
 	struct call calls[3];
 
 	for (int i = 0; i < 3; i++) {
@@ -157,7 +157,7 @@ static int use_permits(struct call *call)
 
 TEST_F(running, semaphore_neither_loses_nor_makes_permits)
 {
-	struct gmp_sem sem = { 0 };
+	struct gmp_sem sem = {};
 	int left = 0;
 
 	gmp_sem_release(&sem, 2);
@@ -184,7 +184,7 @@ static int do_once(struct call *call)
 
 TEST_F(waiter, once_runs_once_and_the_rest_wait_for_it)
 {
-	struct gmp_wg gate = { 0 };
+	struct gmp_wg gate = {};
 	struct call first = { do_once, .object = &gate }, second = first, late = first;
 
 	EXPECT_EQ(gmp_once_do(&once, NULL, NULL), -EINVAL);
@@ -209,11 +209,11 @@ static int do_rdlock(struct call *call)
 
 TEST_F(running, cancellation_ends_conditions_and_semaphores_but_not_locks_or_groups)
 {
-	struct gmp_mutex held = { 0 };
-	struct gmp_rwlock rw = { 0 };
-	struct gmp_cond cond = { 0 };
-	struct gmp_sem sem = { 0 };
-	struct gmp_wg wg = { 0 };
+	struct gmp_mutex held = {};
+	struct gmp_rwlock rw = {};
+	struct gmp_cond cond = {};
+	struct gmp_sem sem = {};
+	struct gmp_wg wg = {};
 	struct gmp_scope *scope = gmp_scope_new();
 	struct call calls[] = {
 		{ do_cond_wait, .object = &cond }, { do_acquire, .object = &sem },
@@ -309,8 +309,8 @@ static struct gmp_rwlock parents_lock;
 static int in_child(void *chan)
 {
 	struct gmp_case one = gmp_case_recv(chan, NULL);
-	struct gmp_cond cond = { 0 };
-	union any any = { 0 };
+	struct gmp_cond cond = {};
+	union any any = {};
 	long v = 0;
 	const int results[] = {
 		gmp_chan_send(chan, &v),

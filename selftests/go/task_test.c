@@ -222,7 +222,7 @@ static void *use_locals(void *destroyed)
 
 GO_TEST(locals_are_private_and_destroyed_before_join_returns)
 {
-	atomic_long destroyed[20] = { 0 };
+	atomic_long destroyed[20] = {};
 	struct gmp_task *tasks[ARRAY_SIZE(destroyed)];
 
 	for (size_t i = 0; i < ARRAY_SIZE(tasks); i++)

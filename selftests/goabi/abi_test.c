@@ -143,7 +143,7 @@ TEST(timers_and_epoll_sets_raise_events)
 	EXPECT_EQ(0, events(0));
 	eventfd_write(event, 1);
 	EXPECT_EQ(GMP_EV_POLL, events(0));
-	EXPECT_EQ(0, epoll_ctl(epoll, EPOLL_CTL_ADD, dev, &(struct epoll_event){ 0 }));
+	EXPECT_EQ(0, epoll_ctl(epoll, EPOLL_CTL_ADD, dev, &(struct epoll_event){}));
 	close(epoll);
 	close(dev);
 	munmap(shared, SIZE);

@@ -69,7 +69,7 @@ static void yield_and_leave(void *wg)
 static void use_fast_paths(struct gmp_chan *chans[2], int rounds)
 {
 	while (rounds--) {
-		struct gmp_wg wg = { 0 };
+		struct gmp_wg wg = {};
 
 		gmp_wg_add(&wg, 10);
 		go_many(10, yield_and_leave, &wg);

@@ -4,9 +4,9 @@
 cflags-selftests/goabi/scale_test = -fno-stack-clash-protection
 
 # What errno_test runs: one program, as each compiler's optimiser leaves it.
-errno_cc_gcc = $(arch)-linux-gnu-gcc
+errno_cc_gcc = $(GCC_PREFIX)gcc
 errno_cc_gcc-lto = $(errno_cc_gcc) -flto
-errno_cc_clang = clang --target=$(arch)-linux-gnu
+errno_cc_clang = clang-22 --target=$(arch)-linux-gnu
 errno_cc_clang-lto = $(errno_cc_clang) -flto -fuse-ld=lld
 errno_programs := $(addprefix $(O)/selftests/goabi/errno-,gcc gcc-lto clang clang-lto)
 

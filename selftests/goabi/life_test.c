@@ -12,7 +12,7 @@
 static struct {
 	atomic_long rounds[HABITS];
 	atomic_bool done;
-} * board;
+} *board;
 
 static void *echo(void *arg)
 {

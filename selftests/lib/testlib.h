@@ -6,7 +6,6 @@
 #ifndef TESTLIB_H
 #define TESTLIB_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>

@@ -89,7 +89,7 @@ TEST(bad_entries_complete_with_their_errno_and_the_rest_run)
 	uint8_t *good = pages_then_hole(PAGE), *hole = good + PAGE;
 	int fd = file_in("/tmp", good, PAGE), dir = open("/tmp", O_RDONLY), log = log_mark();
 	int rd = reopen(fd, O_RDONLY), wr = reopen(fd, O_WRONLY), path = reopen(fd, O_PATH);
-	void *kernel = (void *)0xffffffff81000000; // NOLINT(performance-no-int-to-ptr)
+	void *kernel = (void *)0xffffffff81000000;
 	struct gmp_ring *ring = ring_new(128);
 	int64_t expected[128], res[128];
 	struct gmp_sqe *sqe;

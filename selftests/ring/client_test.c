@@ -205,7 +205,7 @@ TEST(ms_take_the_submitters_priorities)
 	pid_t m;
 
 	ASSERT_EQ(setpriority(PRIO_PROCESS, 0, 7), 0);
-	ASSERT_EQ(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }), 0);
+	ASSERT_EQ(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}), 0);
 	ASSERT_EQ(syscall(SYS_ioprio_set, by_thread, 0, idle_io), 0);
 	m = m_in_action(ring, &trap);
 	EXPECT_EQ(getpriority(PRIO_PROCESS, m), 7);
@@ -374,7 +374,7 @@ TEST_F(client, at_the_thread_cap_gs_wait_their_turn)
 
 static int try_parents_ring(void *ring)
 {
-	struct gmp_sqe sqe = { 0 };
+	struct gmp_sqe sqe = {};
 	struct gmp_cqe cqe;
 
 	must(gmp_ring_fd(ring) == -ECHILD && gmp_ring_space(ring) == -ECHILD);

@@ -118,7 +118,7 @@ TEST(the_descriptor_is_readable_while_completions_wait)
 		ASSERT_EQ(i % 2 ? poll(&fd, 1, patience) : epoll_wait(epoll, &event, 1, patience),
 			  1);
 		ASSERT_EQ(poll(&fd, 1, 0), 1);
-		ASSERT_EQ(gmp_ring_reap(ring, &(struct gmp_cqe){ 0 }, 1, 0, 0), 1);
+		ASSERT_EQ(gmp_ring_reap(ring, &(struct gmp_cqe){}, 1, 0, 0), 1);
 	}
 }
 
@@ -257,7 +257,7 @@ TEST(cancel_racing_completion_gives_one_completion_and_leaves_the_buffer_alone)
 		SIZE = 2048,
 		CANCEL = SLOTS
 	};
-	uint8_t(*bufs)[SIZE] = (void *)pages_then_hole((size_t)SLOTS * SIZE);
+	uint8_t (*bufs)[SIZE] = (void *)pages_then_hole((size_t)SLOTS * SIZE);
 	static const uint8_t poison[SIZE];
 	int fd = file_in("/tmp", random_bytes(SIZE), SIZE);
 	struct gmp_ring *ring = ring_new(2 * SLOTS);

@@ -28,7 +28,7 @@
 #define HOUR (3600 * T_SEC)
 
 #define must(cond) ((cond) ? (void)0 : give_up(__FILE__, __LINE__, #cond))
-__attribute__((noreturn)) void give_up(const char *file, int line, const char *what);
+[[noreturn]] void give_up(const char *file, int line, const char *what);
 
 struct gmp_ring *ring_new(unsigned int entries);
 

@@ -230,7 +230,6 @@ TEST(files_on_a_disk_and_direct_io)
 	uint32_t crc;
 	int fd;
 
-	// NOLINTNEXTLINE(cert-env33-c): a fixed command
 	ASSERT_EQ(system("mke2fs -qF -t ext4 -O ^has_journal -E nodiscard $GMP_SCRATCH 8M"), 0);
 	dir = mount_private(getenv("GMP_SCRATCH"), "ext4", NULL);
 	exercise(_metadata, dir, len);
@@ -361,7 +360,7 @@ TEST(files_that_depend_on_the_calling_thread_are_refused)
 		EXPECT_EQ(RUN(ring, copy_file, plain, 0, fds[i], 0, 1), -EOPNOTSUPP);
 	}
 	EXPECT_EQ(RUN(ring, poll, gmp_ring_fd(ring), POLLIN), -EOPNOTSUPP);
-	EXPECT_EQ(RUN(ring, poll, signalfd(-1, &(sigset_t){ 0 }, 0), POLLIN), -EOPNOTSUPP);
+	EXPECT_EQ(RUN(ring, poll, signalfd(-1, &(sigset_t){}, 0), POLLIN), -EOPNOTSUPP);
 }
 
 TEST(sleeps_are_never_early_and_hold_no_thread)

@@ -25,7 +25,7 @@ TEST(higher_runs_first)
 	static const enum gmp_priority order[] = { GMP_PRIORITY_LOW, GMP_PRIORITY_NORMAL,
 						   GMP_PRIORITY_HIGH };
 	struct gmp_ring *ring = ring_on_one_cpu(64);
-	int places[GMP_NR_PRIORITIES] = { 0 };
+	int places[GMP_NR_PRIORITIES] = {};
 	struct gmp_cqe cqes[60];
 
 	for (int i = 0; i < 60; i++) {

@@ -117,7 +117,7 @@ struct slow_file slow_file_new(void)
 	int pair[2];
 
 	if (access("/dev/fuse", F_OK))
-		must(!system("modprobe fuse")); // NOLINT(cert-env33-c): a fixed command
+		must(!system("modprobe fuse"));
 	dev = open("/dev/fuse", O_RDWR | O_NONBLOCK);
 	must(dev >= 0 && !socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
 	snprintf(text, sizeof(text), "fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", dev);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program for debuggers and sanitizers to look at: correct, or with the bug that is named. */
 #include <gmpuser.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

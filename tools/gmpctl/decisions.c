@@ -10,14 +10,8 @@ struct input {
 	size_t offset; /* of 32 bits */
 };
 
-#define PROCS(key, member)                                            \
-	{                                                             \
-		key, offsetof(struct gmp_procs_record, sample.member) \
-	}
-#define PSTATE(key, member)                                     \
-	{                                                       \
-		key, offsetof(struct gmp_pstate_record, member) \
-	}
+#define PROCS(key, member)  { key, offsetof(struct gmp_procs_record, sample.member) }
+#define PSTATE(key, member) { key, offsetof(struct gmp_pstate_record, member) }
 
 static const struct input procs_inputs[] = {
 	PROCS("usable", usable),
@@ -114,7 +108,7 @@ static const char *record_parse(const json_t *event, void *record, struct gmp_po
 
 const char *procs_record_parse(const json_t *event, struct gmp_procs_record *record)
 {
-	*record = (struct gmp_procs_record){ 0 };
+	*record = (struct gmp_procs_record){};
 	return record_parse(event, record, &record->policy, procs_inputs);
 }
 
@@ -122,7 +116,7 @@ const char *pstate_record_parse(const json_t *event, struct gmp_pstate_record *r
 {
 	const json_t *rungs = json_object_get(json_object_get(event, "inputs"), "khz"), *khz;
 
-	*record = (struct gmp_pstate_record){ 0 };
+	*record = (struct gmp_pstate_record){};
 	for_each_item(khz, rungs) {
 		if (record->nr_rungs == GMP_PSTATE_MAX_RUNGS || !is_within(khz, 0, UINT32_MAX))
 			return "khz";

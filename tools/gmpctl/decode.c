@@ -82,11 +82,11 @@ static void add_batch(struct decoder *d, struct entry entry, uint32_t where)
 {
 	size_t end = (uint16_t)where + (where >> 16);
 
-	for (entry.offset = (uint16_t)where; entry.offset < end; entry.offset += entry.size) {
-		struct gmp_trace_record record = { 0 };
+	for (size_t at = (uint16_t)where; at < end; at += entry.size) {
+		struct gmp_trace_record record = {};
 
-		memcpy(&record, (char *)entry.data + entry.offset,
-		       MIN(sizeof(record) - 1, end - entry.offset));
+		memcpy(&record, (char *)entry.data + at, MIN(sizeof(record) - 1, end - at));
+		entry.offset = (uint16_t)at;
 		entry.size = (uint16_t)gmp_trace_record_size(&record);
 		add_entry(d, entry, record.at);
 	}

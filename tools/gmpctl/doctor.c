@@ -192,7 +192,7 @@ static bool check_quota(const char *parameter, const char *what, long long used)
 
 static bool check_clients(void)
 {
-	json_t *scheds = read_scheds(&(struct selection){ 0 }, MAY_BE_EMPTY), *s;
+	json_t *scheds = read_scheds(&(struct selection){}, MAY_BE_EMPTY), *s;
 	long long mine = 0, kthreads = 0;
 	bool well = true;
 

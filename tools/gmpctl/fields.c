@@ -130,7 +130,7 @@ json_t *field_value(const struct field *field, const void *data, size_t len)
 		uint64_t buckets[GMP_LATENCY_BUCKETS];
 		uint64_t u64;
 		uint32_t u32;
-	} copy = { 0 };
+	} copy = {};
 
 	memcpy(&copy, data, len < sizeof(copy) ? len : sizeof(copy));
 	switch (field->type) {

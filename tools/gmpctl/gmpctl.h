@@ -12,7 +12,6 @@
 #include <err.h>
 #include <inttypes.h>
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,7 +67,7 @@ struct selection {
 	}
 
 int command_run(const struct command *command, int argc, char **argv);
-__attribute__((noreturn, format(printf, 1, 2))) void usage_error(const char *format, ...);
+[[noreturn, gnu::format(printf, 1, 2)]] void usage_error(const char *format, ...);
 bool is_word(const char *text, const char *word);
 long long parse_number(const char *what, const char *text, long long min, long long max);
 int64_t parse_time(const char *what, const char *text, int64_t unit, int64_t min, int64_t max);
@@ -87,7 +86,8 @@ void *must(void *allocated);
 /* fields.c: the model */
 
 enum field_type {
-	FIELD_U32 = 1,
+	FIELD_NONE,
+	FIELD_U32,
 	FIELD_U64,
 	FIELD_STRING,
 	FIELD_HISTOGRAM,

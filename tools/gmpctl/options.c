@@ -8,7 +8,7 @@
 
 static const struct command *current;
 
-__attribute__((noreturn)) static void usage_exit(void)
+[[noreturn]] static void usage_exit(void)
 {
 	fprintf(stderr, "Try 'gmpctl %s%s--help'.\n", current ? current->name : "",
 		current ? " " : "");
@@ -41,7 +41,7 @@ static void print_help(void)
 }
 
 /* getopt_long() has said what is wrong. */
-__attribute__((noreturn)) static void list_flags(void)
+[[noreturn]] static void list_flags(void)
 {
 	fprintf(stderr, "The options of %s are:", current->name);
 	for (const struct flag *f = current->flags; f->name; f++)
@@ -143,7 +143,7 @@ int parse_choice(const char *what, const char *text, const char *const *choices)
 struct knobs parse_knobs(int argc, char **argv)
 {
 	const char *names[GMP_NR_KNOBS + 1] = { NULL };
-	struct knobs knobs = { 0 };
+	struct knobs knobs = {};
 
 	for (int i = 0; i < GMP_NR_KNOBS; i++)
 		names[i] = gmp_knobs[i].name;

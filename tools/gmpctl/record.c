@@ -25,7 +25,7 @@ const char *const kind_names[NR_KINDS] = {
 static pid_t janitor;
 static int lifeline; /* its closing tells the janitor */
 
-__attribute__((noreturn)) static void janitor_main(const char *path, int from_parent)
+[[noreturn]] static void janitor_main(const char *path, int from_parent)
 {
 	sigset_t all;
 	char byte;

@@ -14,8 +14,7 @@ struct replay {
 	size_t nr_decisions, nr_different;
 };
 
-__attribute__((noreturn)) static void fail(const struct replay *r, const char *what,
-					   const char *why)
+[[noreturn]] static void fail(const struct replay *r, const char *what, const char *why)
 {
 	fputs("gmpctl: ", stderr);
 	print_tame(stderr, r->name);

@@ -93,7 +93,7 @@ static bool layout_is_sane(const struct target *t)
 
 const char *target_open(struct target *t, struct symbols *symbols)
 {
-	struct search search = { 0 };
+	struct search search = {};
 
 	if (!symbols)
 		return why_unreadable(errno);

@@ -13,7 +13,7 @@
 /* The length of the character at @text, or 0 if none starts there. */
 static size_t decode(const char *text, size_t len, wchar_t *c)
 {
-	size_t n = mbrtowc(c, text, len, &(mbstate_t){ 0 });
+	size_t n = mbrtowc(c, text, len, &(mbstate_t){});
 
 	return n <= len && *c <= 0x10ffff ? n : 0;
 }

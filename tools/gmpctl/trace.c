@@ -140,7 +140,7 @@ static int run(int argc, char **argv)
 								SEC, MSEC, MAX_TIME);
 	size_t buffer = parse_number("--buffer", buffer_given ?: "8", 1, 1024) << 20;
 	size_t limit = parse_number("--limit", limit_given ?: "256", 1, 65536) << 20;
-	struct session s = { 0 };
+	struct session s = {};
 	json_t *ladders;
 	size_t events;
 	FILE *out;

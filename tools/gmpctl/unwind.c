@@ -175,7 +175,7 @@ static void unwind(const struct target *t, const struct registers *regs, struct 
 void unwind_context(const struct target *t, uint64_t sp, struct backtrace *trace)
 {
 	uint64_t saved[CONTEXT_WORDS];
-	struct registers regs = { 0 };
+	struct registers regs = {};
 
 	if (!target_read(t, sp, saved, sizeof(saved)))
 		return;
@@ -205,7 +205,7 @@ static int stop_thread(pid_t tid)
 static void unwind_stopped(const struct target *t, pid_t tid, struct backtrace *trace)
 {
 	struct user_regs_struct user;
-	struct registers regs = { 0 };
+	struct registers regs = {};
 	long signal = stop_thread(tid);
 
 	if (signal < 0)
@@ -238,7 +238,7 @@ void unwind_thread(const struct target *t, pid_t tid, struct backtrace *trace)
 {
 	/* This also shows that @tid is the target's, and not a number that it made up. */
 	char *text = read_file("/proc/%d/task/%d/syscall", t->pid, tid), *end;
-	struct registers regs = { 0 };
+	struct registers regs = {};
 	uint64_t word[9];
 	size_t n = 0;
 

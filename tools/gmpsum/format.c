@@ -75,8 +75,9 @@ static char *parse_plain(char *at, struct line_style *style, uint8_t *digest)
 	if (!parse_hex(at, digest))
 		return NULL;
 	at += HEX_LEN;
-	if (!strspn(at++, BLANKS) || !*at)
+	if (!strspn(at, BLANKS) || !at[1])
 		return NULL;
+	at++;
 	has_mode = (*at == ' ' || *at == '*') && at[1];
 	if (!style->known)
 		*style = (struct line_style){ .known = true, .one_space = !has_mode };

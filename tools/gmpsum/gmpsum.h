@@ -12,7 +12,6 @@
 #define GMPSUM_H
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/stat.h>

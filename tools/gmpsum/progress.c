@@ -58,10 +58,13 @@ void progress_add(unsigned int files, uint64_t bytes)
 static void print_size(double bytes)
 {
 	const char *prefix = "KMGTPE";
+	double size = bytes / 1024;
 
-	for (bytes /= 1024; bytes >= 1024; bytes /= 1024)
+	while (size >= 1024) {
+		size /= 1024;
 		prefix++;
-	fprintf(stderr, "%.1f %ciB", bytes, *prefix);
+	}
+	fprintf(stderr, "%.1f %ciB", size, *prefix);
 }
 
 void progress_show(const char *name)

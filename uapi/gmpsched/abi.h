@@ -29,7 +29,7 @@
 #define GMP_NR_RING	0x10
 #define GMP_NR_GO	0x20
 #define GMP_NR_PSTATE	0x30
-#define GMP_NR_PART(nr) ((nr)&0xf0)
+#define GMP_NR_PART(nr) ((nr) & 0xf0)
 
 /* Returns the module's GMP_ABI_VERSION. */
 #define GMP_IOC_VERSION GMP_IO(0)

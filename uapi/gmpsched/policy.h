@@ -80,10 +80,7 @@ static const struct gmp_knob_pair {
 	unsigned int low, high;
 	const char *why;
 } gmp_knob_pairs[] = {
-#define GMP_PAIR(low, high)                                                    \
-	{                                                                      \
-		GMP_KNOB_##low, GMP_KNOB_##high, #low " would be above " #high \
-	}
+#define GMP_PAIR(low, high) { GMP_KNOB_##low, GMP_KNOB_##high, #low " would be above " #high }
 	GMP_PAIR(steal_gap_us, spin_us),     GMP_PAIR(min_procs, max_procs),
 	GMP_PAIR(backlog_low, backlog_high), GMP_PAIR(util_low, util_high),
 	GMP_PAIR(temp_low, temp_high),

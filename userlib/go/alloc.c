@@ -168,7 +168,7 @@ static noinline void *alloc_large(size_t size)
 /* Enters in the runtime, and leaves it. */
 static noinline void *alloc_slow(struct gmp_m *m, struct gmp_p *p, size_t size, size_t bin)
 {
-	struct gmp_list one = { 0 }, *from = p ? &p->objects[bin] : &one;
+	struct gmp_list one = {}, *from = p ? &p->objects[bin] : &one;
 	void *object;
 
 	if (!use_libc)
@@ -202,7 +202,7 @@ void *gmp_alloc(size_t size)
 static noinline void free_slow(struct gmp_m *m, struct gmp_p *p, void *object)
 {
 	unsigned int bin = span_of(object)->bin;
-	struct gmp_list batch = { 0 };
+	struct gmp_list batch = {};
 
 	gmp_list_push(&batch, object);
 	if (p)

@@ -105,7 +105,7 @@ void gmp_quote(char out[4 * GMP_NAME_MAX + 4], const char *name)
 
 static void print_address(FILE *out, const char *lead, const void *pc)
 {
-	Dl_info where = { 0 };
+	Dl_info where = {};
 
 	dladdr(pc, &where);
 	(void)fputs(lead, out);
@@ -128,8 +128,9 @@ static void print_g(const struct gmp_info *info, void *arg)
 	} else if (dump->can_inspect) {
 		n = gmp_inspect(dump->walk.g, info->id, frames, MAX_FRAMES);
 		/* Frames up to the one that stands in for the context are the walker's. */
-		while (i < n && frames[i++] != gmp_ctx_backtrace_return)
-			;
+		while (i < n && frames[i] != gmp_ctx_backtrace_return)
+			i++;
+		i += i < n;
 	}
 	gmp_quote(name, info->name);
 	(void)fprintf(dump->out, "goroutine %" PRIu64 "%s [%s], %" PRIu64 " s old:", info->id, name,

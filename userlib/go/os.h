@@ -7,6 +7,8 @@
 #define GMP_OS_H
 
 #include <pthread.h>
+#include <stdckdint.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -22,11 +24,10 @@
 #define unlikely(x)			__builtin_expect(!!(x), 0)
 #define noinline			__attribute__((__noinline__))
 #define __cold				__attribute__((__cold__))
-#define __noreturn			__attribute__((__noreturn__))
 #define __printf(fmt, args)		__attribute__((__format__(__printf__, fmt, args)))
 #define barrier()			__atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define gmp_prefetch(address)		__builtin_prefetch(address, 1)
-#define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
+#define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 #define ARRAY_SIZE(a)			(sizeof(a) / sizeof((a)[0]))
 
 #define NSEC_PER_USEC 1000LL
@@ -94,13 +95,13 @@ static inline int64_t gmp_after(int64_t ns)
 {
 	int64_t deadline;
 
-	return __builtin_add_overflow(gmp_now(), ns, &deadline) ? GMP_FOREVER : deadline;
+	return ckd_add(&deadline, gmp_now(), ns) ? GMP_FOREVER : deadline;
 }
 
 /* A linear congruential generator, of which only the high half is good enough to use. */
 static inline size_t gmp_random_below(size_t bound)
 {
-	static __thread uint64_t state;
+	static thread_local uint64_t state;
 
 	if (unlikely(!state))
 		state = (uintptr_t)&state ^ (uint64_t)gmp_now();

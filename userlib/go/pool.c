@@ -252,7 +252,7 @@ void gmp_pool_get_stacks(unsigned int order, struct gmp_list *to, unsigned long 
 void gmp_pool_put_stacks(unsigned int order, struct gmp_list *from, unsigned long n)
 {
 	struct pool *pool = &pools[order];
-	struct gmp_list batch = { 0 };
+	struct gmp_list batch = {};
 
 	/* To the front, where they are found first. */
 	gmp_list_take(&batch, from, n);
@@ -352,7 +352,7 @@ void gmp_pools_free(void)
 		}
 		unmap(pool->cold, pool->cold_size);
 		unmap(pool->gs, pool->gs_size);
-		*pool = (struct pool){ 0 };
+		*pool = (struct pool){};
 	}
 	trim_wanted = 0;
 }

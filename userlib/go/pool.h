@@ -64,7 +64,7 @@ static inline void gmp_g_free(struct gmp_p *p, struct gmp_g *g)
 
 static inline struct gmp_stack *gmp_stack_alloc(struct gmp_p *p, unsigned int order)
 {
-	struct gmp_list one = { 0 };
+	struct gmp_list one = {};
 	struct gmp_list *from = gmp_p_caches(p, order) ? &p->stacks : &one;
 
 	if (unlikely(!from->len))
@@ -74,7 +74,7 @@ static inline struct gmp_stack *gmp_stack_alloc(struct gmp_p *p, unsigned int or
 
 static inline void gmp_stack_free(struct gmp_p *p, struct gmp_stack *stack)
 {
-	struct gmp_list one = { 0 };
+	struct gmp_list one = {};
 	struct gmp_list *to = gmp_p_caches(p, stack->order) ? &p->stacks : &one;
 
 	gmp_list_push(to, &stack->link);

@@ -62,7 +62,7 @@ struct gmp_g {
 	uint8_t priority : 2; /* enum gmp_priority */
 } __aligned(GMP_CACHE_LINE);
 
-_Static_assert(sizeof(struct gmp_g) == GMP_CACHE_LINE, "a G is one cache line");
+static_assert(sizeof(struct gmp_g) == GMP_CACHE_LINE, "a G is one cache line");
 
 #define GMP_G_BATCH   128U
 #define GMP_SIZE_STEP 32
@@ -152,7 +152,7 @@ struct gmp_runtime {
 
 extern struct gmp_runtime gmp_rt;
 extern struct gmp_p gmp_procs[GMP_MAX_PROCS]; /* never freed, so alarms may outlive a runtime */
-extern __thread struct gmp_m *gmp_this_m;
+extern thread_local struct gmp_m *gmp_this_m;
 
 /* Returns the caller's M, or NULL on a plain thread. Not twice in one function. */
 static inline struct gmp_m *gmp_enter(void)
@@ -216,7 +216,7 @@ static inline bool gmp_g_try_move(struct gmp_g *g, uint32_t from, uint32_t to)
 			       &gmp_rt.work.shared->refused);
 }
 
-void gmp_g_corrupt(const struct gmp_g *g, uint32_t expected) __cold __noreturn;
+[[noreturn]] void gmp_g_corrupt(const struct gmp_g *g, uint32_t expected) __cold;
 
 static inline void gmp_g_move(struct gmp_g *g, uint32_t from, uint32_t to)
 {

@@ -61,7 +61,7 @@ bool gmp_sanitize_start(void)
 
 	if (__lsan_register_root_region && !registered)
 		registered = !atexit(before_leak_check);
-	quarantine = (typeof(quarantine)){ 0 };
+	quarantine = (typeof(quarantine)){};
 	return gmp_sanitized();
 }
 

@@ -16,7 +16,7 @@
 
 #define ID_BATCH 256
 
-static void g_main(struct gmp_m *m) __noreturn;
+[[noreturn]] static void g_main(struct gmp_m *m);
 
 noinline struct gmp_m *gmp_reenter(void)
 {
@@ -40,7 +40,7 @@ static inline void offer(void)
 
 static noinline void queue_global(struct gmp_g *g, enum gmp_priority priority)
 {
-	struct gmp_list one = { 0 };
+	struct gmp_list one = {};
 
 	gmp_list_push(&one, &g->link);
 	gmp_work_put_global(&gmp_rt.work, &one, priority);
@@ -160,13 +160,13 @@ static __always_inline struct gmp_m *switch_from(struct gmp_m *m, struct gmp_p *
 						 enum gmp_leaving how, struct gmp_g *next)
 {
 	struct gmp_g *g = m->curg;
-	struct gmp_exceptions exceptions = { 0 };
+	struct gmp_exceptions exceptions = {};
 	int saved_errno = *m->errno_at;
 
 	/* These are the thread's in name only: a G may wait inside a catch block. */
 	if (m->exceptions) {
 		exceptions = *m->exceptions;
-		*m->exceptions = (struct gmp_exceptions){ 0 };
+		*m->exceptions = (struct gmp_exceptions){};
 	}
 	g->forking = false;
 	m->left = how;
@@ -234,7 +234,7 @@ static void g_main(struct gmp_m *m)
 	}
 	m->left_stack = stack;
 	switch_to(m, p, &unused, g);
-	__builtin_unreachable();
+	unreachable();
 }
 
 static inline uint64_t new_id(struct gmp_p *p)

@@ -79,7 +79,7 @@ static struct gmp_scope *skip_subtree(struct gmp_scope *scope, const struct gmp_
 
 int gmp_scope_cancel(struct gmp_scope *top)
 {
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	struct gmp_m *m;
 
 	if (!top)

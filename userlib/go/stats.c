@@ -6,7 +6,7 @@
 
 #include "go/runtime.h"
 
-_Static_assert(GMP_STATS_BUCKETS == GMP_LATENCY_BUCKETS, "the histogram is copied as it is");
+static_assert(GMP_STATS_BUCKETS == GMP_LATENCY_BUCKETS, "the histogram is copied as it is");
 
 #define MAX_PERIOD_MS 86400000
 

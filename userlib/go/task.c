@@ -83,7 +83,7 @@ static bool attr_is_valid(const struct gmp_attr *attr)
 
 int gmp_spawn(struct gmp_task **handle, void *(*fn)(void *), void *arg, const struct gmp_attr *attr)
 {
-	const struct gmp_attr a = attr ? *attr : (struct gmp_attr){ 0 };
+	const struct gmp_attr a = attr ? *attr : (struct gmp_attr){};
 	struct gmp_g *g = gmp_current();
 	struct gmp_scope *inherited = g && !(a.flags & GMP_SHIELDED) ? g->scope : NULL;
 	struct gmp_task *task;
@@ -134,7 +134,7 @@ static void task_disown(struct gmp_g *g)
 void gmp_task_finish(struct gmp_g *g)
 {
 	struct gmp_task *task = g->task;
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	struct gmp_m *m;
 
 	gmp_locals_destroy(task);

@@ -21,7 +21,7 @@
 /* After a failure to make a thread. Meanwhile work waits for the threads there are. */
 #define RETRY_NS (20 * NSEC_PER_MSEC)
 
-__thread struct gmp_m *gmp_this_m;
+thread_local struct gmp_m *gmp_this_m;
 
 /* Defined if the program has a C++ runtime. */
 struct gmp_exceptions *__cxa_get_globals(void) __attribute__((__weak__));

@@ -200,7 +200,7 @@ bool gmp_alarm_stop(struct gmp_alarm *alarm)
 void gmp_timers_run(struct gmp_m *m, struct gmp_p *p)
 {
 	struct gmp_timers *t = &p->timers;
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	int64_t now = gmp_now();
 
 	gmp_lock(&t->lock);

@@ -74,9 +74,8 @@ struct gmp_m *gmp_wait_slow(struct gmp_m *m, struct gmp_waiter *w);
 void gmp_wake_thread(struct gmp_waiter *w);
 
 /* Returns the caller's M, which may be a new one, once @w has been claimed and woken. */
-static inline __attribute__((__warn_unused_result__)) struct gmp_m *gmp_wait(struct gmp_m *m,
-									     struct gmp_waiter *w,
-									     enum gmp_reason reason)
+[[nodiscard]] static inline struct gmp_m *gmp_wait(struct gmp_m *m, struct gmp_waiter *w,
+						   enum gmp_reason reason)
 {
 	if (likely(m))
 		gmp_store(&m->curg->reason, reason);

@@ -12,7 +12,7 @@
 
 /* A goroutine that waits for this holds no thread, so it does not delay the stop. */
 static struct gmp_mutex one_at_a_time;
-static __thread bool is_stopper;
+static thread_local bool is_stopper;
 
 struct walk {
 	void (*visit)(uint64_t id, const void *start, size_t size, void *arg);

@@ -92,7 +92,7 @@ bool gmp_fd_pin(const struct gmp_watch *watch)
 void gmp_fd_unpin(const struct gmp_watch *watch)
 {
 	struct gmp_fd *slot = watch->slot;
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	struct gmp_m *m;
 
 	if (likely(add_pins(watch, -1)))
@@ -109,7 +109,7 @@ void gmp_fd_unpin(const struct gmp_watch *watch)
 /* Ends every call in progress. With @drain, also waits for their system calls. */
 static void new_generation(struct gmp_fd *slot, bool drain)
 {
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	struct gmp_m *m = gmp_reenter();
 
 	gmp_lock(&slot->lock);
@@ -142,7 +142,7 @@ void gmp_fd_renew(int fd)
 
 int gmp_close(int fd)
 {
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	struct gmp_watch watch;
 	struct gmp_m *m;
 	int err = gmp_watch_init(&watch, fd, GMP_FD_WATCHERS, 0);

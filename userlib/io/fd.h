@@ -40,7 +40,7 @@ struct gmp_fd {
 	};
 } __aligned(GMP_CACHE_LINE);
 
-_Static_assert(sizeof(struct gmp_fd) == GMP_CACHE_LINE, "a descriptor is one cache line");
+static_assert(sizeof(struct gmp_fd) == GMP_CACHE_LINE, "a descriptor is one cache line");
 
 static inline uint32_t gmp_fd_generation(const struct gmp_fd *slot)
 {

@@ -152,7 +152,7 @@ bool gmp_watch_queue(struct gmp_m *m, struct gmp_watch *watch, struct gmp_waiter
 int gmp_watch_end(struct gmp_m *m, struct gmp_watch *watch)
 {
 	struct gmp_fd *slot = watch->slot;
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 
 	gmp_lock(&slot->lock);
 	gmp_waitq_remove(&slot->queue[watch->queue], &watch->place);
@@ -183,7 +183,7 @@ static uint32_t wake_one(struct gmp_waitq *q, uint32_t event, uint32_t revents,
 
 static void wake_watchers(struct gmp_waitq *q, uint32_t revents, struct gmp_list *wake)
 {
-	struct gmp_waitq rest = { 0 };
+	struct gmp_waitq rest = {};
 
 	while (q->first) {
 		struct gmp_waiting *place = q->first;
@@ -218,7 +218,7 @@ void gmp_fd_event(uint64_t data, uint32_t revents, struct gmp_list *wake)
 void gmp_watch_pass(struct gmp_watch *watch)
 {
 	struct gmp_fd *slot = watch->slot;
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	struct gmp_m *m;
 
 	/* Anyone who has queued since we were woken has armed it. */
@@ -285,7 +285,7 @@ int gmp_watch_wait(struct gmp_watch *watch, int64_t deadline, bool untried)
 int gmp_poll_now(int fd, unsigned int events)
 {
 	struct pollfd pollfd = { .fd = fd, .events = (short)events };
-	struct timespec none = { 0 };
+	struct timespec none = {};
 	long ret;
 
 	do {

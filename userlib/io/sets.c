@@ -52,7 +52,7 @@ static void set_close(unsigned int set)
 static long dispatch(struct gmp_m *m, int epoll_fd, int timeout)
 {
 	struct epoll_event events[BATCH];
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	long n = gmp_sys(SYS_epoll_pwait, epoll_fd, events, BATCH, timeout);
 
 	for (long i = 0; i < n; i++)
@@ -168,7 +168,6 @@ static int thread_set_start(void)
 
 	if (fd < 0)
 		return fd;
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	err = gmp_thread_create(&thread, NULL, serve_threads, (void *)(intptr_t)fd);
 	if (err) {
 		gmp_sys(SYS_close, fd);

@@ -77,7 +77,7 @@ static ssize_t measure(const struct msghdr *msg)
 	if (msg->msg_iovlen && !msg->msg_iov)
 		return -EFAULT;
 	for (size_t i = 0; i < msg->msg_iovlen; i++)
-		if (__builtin_add_overflow(total, msg->msg_iov[i].iov_len, &total))
+		if (ckd_add(&total, total, msg->msg_iov[i].iov_len))
 			return -EINVAL;
 	return total;
 }

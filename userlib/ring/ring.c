@@ -155,7 +155,7 @@ struct gmp_sqe *gmp_ring_sqe(struct gmp_ring *ring)
 		return NULL;
 	ring->queued++;
 	sqe = &ring->sqes[ring->sq_tail++ & (ring->entries - 1)];
-	*sqe = (struct gmp_sqe){ 0 };
+	*sqe = (struct gmp_sqe){};
 	return sqe;
 }
 

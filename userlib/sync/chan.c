@@ -16,7 +16,7 @@ struct gmp_chan *gmp_chan_new(size_t elem_size, size_t capacity)
 	size_t size;
 
 	/* The second limit keeps head + len from wrapping, also for empty elements. */
-	if (__builtin_mul_overflow(elem_size, capacity, &size) || capacity > PTRDIFF_MAX ||
+	if (ckd_mul(&size, elem_size, capacity) || capacity > PTRDIFF_MAX ||
 	    size > PTRDIFF_MAX - sizeof(*c))
 		return NULL;
 	c = gmp_alloc(sizeof(*c) + size);
@@ -59,7 +59,7 @@ static __always_inline int wait_for_peer(struct gmp_m *m, struct gmp_chan *c, bo
 static __always_inline int transfer(struct gmp_m *m, struct gmp_chan *c, bool send, void *elem,
 				    int64_t deadline)
 {
-	struct gmp_chan_rest rest = { 0 };
+	struct gmp_chan_rest rest = {};
 	int err = -EINVAL;
 
 	gmp_hb_acquire(c);
@@ -173,7 +173,7 @@ static void claim_all(struct gmp_waitq *q, struct gmp_list *wake)
 
 int gmp_chan_close(struct gmp_chan *c)
 {
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	int err = gmp_sync_check(c);
 	struct gmp_m *m;
 

@@ -66,7 +66,7 @@ static __always_inline void gmp_chan_unlock(struct gmp_chan *c)
 static __always_inline void gmp_elem_copy(void *to, const void *from, size_t size)
 {
 	if (size && (!to || !from))
-		__builtin_unreachable();
+		unreachable();
 	if (likely(size == sizeof(uint64_t)))
 		memcpy(to, from, sizeof(uint64_t));
 	else if (size == sizeof(uint32_t))

@@ -47,7 +47,7 @@ int gmp_cond_wait(struct gmp_cond *cond, struct gmp_mutex *mu)
 
 static int wake_some(struct cond *cond, uint64_t max)
 {
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	int err = gmp_sync_check(cond);
 	struct gmp_m *m;
 

@@ -91,7 +91,7 @@ static int queue(struct gmp_m **m, struct mutex *mu, struct locker *l, int64_t d
 
 static noinline int lock_slow(struct mutex *mu, int64_t deadline)
 {
-	struct locker l = { 0 };
+	struct locker l = {};
 	struct gmp_m *m;
 	int ret;
 

@@ -18,7 +18,7 @@ struct once {
 
 GMP_OPAQUE(once)
 
-_Static_assert(offsetof(struct once, lock) == sizeof(uint64_t), "gmp_once_is_done() looks there");
+static_assert(offsetof(struct once, lock) == sizeof(uint64_t), "gmp_once_is_done() looks there");
 
 static noinline int begin(struct once *once)
 {
@@ -43,7 +43,7 @@ static noinline int begin(struct once *once)
 static noinline int finish(struct once *once)
 {
 	struct gmp_m *m = gmp_enter();
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 
 	if (gmp_forked(m))
 		return -ECHILD;

@@ -57,7 +57,7 @@ static __always_inline bool take_or_flag(struct rwlock *rw, uint64_t self, uint6
 static void give_up(struct gmp_m *m, struct rwlock *rw, struct gmp_waitq *q,
 		    struct gmp_waiting *place)
 {
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	uint64_t state;
 
 	gmp_chaos();
@@ -165,7 +165,7 @@ static uint64_t claim_next(struct rwlock *rw, uint64_t self, struct gmp_list *wa
 static noinline bool hand_over(struct rwlock *rw, uint64_t self)
 {
 	struct gmp_m *m = gmp_enter();
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	uint64_t next = 0;
 
 	gmp_chaos();

@@ -126,8 +126,8 @@ static int glance(const struct select *s)
 
 static int by_address(const void *a, const void *b)
 {
-	uintptr_t x = (uintptr_t) * (struct gmp_chan *const *)a;
-	uintptr_t y = (uintptr_t) * (struct gmp_chan *const *)b;
+	uintptr_t x = (uintptr_t)*(struct gmp_chan *const *)a;
+	uintptr_t y = (uintptr_t)*(struct gmp_chan *const *)b;
 
 	return (x > y) - (x < y);
 }
@@ -226,7 +226,7 @@ static int dequeue(struct gmp_m *m, const struct select *s, int result)
 static noinline int decide(struct select *s, int64_t deadline)
 {
 	bool expired = gmp_expired(deadline);
-	struct gmp_chan_rest rest = { 0 };
+	struct gmp_chan_rest rest = {};
 	struct gmp_waiter *w = &s->waiter;
 	struct gmp_m *m = gmp_enter();
 	int ret;

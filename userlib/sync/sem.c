@@ -50,7 +50,7 @@ int gmp_sem_tryacquire(struct gmp_sem *sem)
 int gmp_sem_release(struct gmp_sem *opaque, int64_t n)
 {
 	struct sem *sem = sem_of(opaque);
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	int err = gmp_sync_check(sem);
 	struct gmp_m *m;
 

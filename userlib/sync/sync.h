@@ -15,11 +15,11 @@
 #include "go/wait.h"
 
 /* Defines name_of(), from the public struct gmp_name to the struct name that it hides. */
-#define GMP_OPAQUE(name)                                                        \
-	static inline struct name *name##_of(struct gmp_##name *opaque)         \
-	{                                                                       \
-		_Static_assert(sizeof(struct name) <= sizeof(*opaque), "fits"); \
-		return (struct name *)opaque;                                   \
+#define GMP_OPAQUE(name)                                                       \
+	static inline struct name *name##_of(struct gmp_##name *opaque)        \
+	{                                                                      \
+		static_assert(sizeof(struct name) <= sizeof(*opaque), "fits"); \
+		return (struct name *)opaque;                                  \
 	}
 
 #define __may_alias __attribute__((__may_alias__))

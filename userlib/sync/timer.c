@@ -18,7 +18,7 @@ struct gmp_timer {
 static int64_t fire(struct gmp_alarm *alarm, int64_t now, struct gmp_list *wake)
 {
 	struct gmp_timer *t = container_of(alarm, struct gmp_timer, alarm);
-	struct gmp_chan_rest rest = { 0 };
+	struct gmp_chan_rest rest = {};
 	int64_t due = alarm->when, next;
 
 	gmp_chaos();
@@ -31,7 +31,7 @@ static int64_t fire(struct gmp_alarm *alarm, int64_t now, struct gmp_list *wake)
 		gmp_list_append(wake, &rest.wake->link);
 
 	/* The first tick still to come: lateness neither adds up nor is made up in a burst. */
-	if (!t->period || __builtin_add_overflow(now, t->period - (now - due) % t->period, &next))
+	if (!t->period || ckd_add(&next, now, t->period - (now - due) % t->period))
 		return GMP_FOREVER;
 	return next;
 }

@@ -21,7 +21,7 @@ GMP_OPAQUE(wg)
 static noinline bool release(struct wg *wg, uint64_t state)
 {
 	struct gmp_m *m = gmp_enter();
-	struct gmp_list wake = { 0 };
+	struct gmp_list wake = {};
 	bool released;
 
 	gmp_chaos();
