@@ -17,6 +17,8 @@
 void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size) __weak;
 void __sanitizer_finish_switch_fiber(void *fake_stack, const void **bottom, size_t *size) __weak;
 void __asan_handle_no_return(void) __weak;
+void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void **start,
+				   void **end) __weak;
 void __lsan_register_root_region(const void *start, size_t size) __weak;
 void *__tsan_get_current_fiber(void) __weak;
 void *__tsan_create_fiber(unsigned int flags) __weak;
@@ -34,13 +36,24 @@ static struct {
 	unsigned int next;
 } quarantine;
 
+/* ASan moves locals to frames of its own, which the real stack points to. */
+[[gnu::no_sanitize_address]] static void add_stack_roots(const struct gmp_g *g)
+{
+	void *fake_stack = g->stack->fiber.asan_fake_stack, *start, *end;
+
+	__lsan_register_root_region(g->sp, (size_t)((char *)g->stack - (char *)g->sp));
+	for (void **word = g->sp; fake_stack && word < (void **)g->stack; word++)
+		if (__asan_addr_is_in_fake_stack(fake_stack, *word, &start, &end))
+			__lsan_register_root_region(start, (size_t)((char *)end - (char *)start));
+}
+
 static void add_leak_roots(const struct gmp_g *g, void *unused)
 {
 	if (gmp_load_acquire(&g->status) == GMP_G_IDLE)
 		return;
 	__lsan_register_root_region(g, sizeof(*g));
 	if (g->started && g->status != GMP_G_RUNNING)
-		__lsan_register_root_region(g->sp, (size_t)((char *)g->stack - (char *)g->sp));
+		add_stack_roots(g);
 }
 
 /* Runs before the leak check, which by itself scans only the stacks that threads are on. */
