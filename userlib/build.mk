@@ -29,7 +29,7 @@ $(libgmpuser) $(libgmpuser_chaos): $(sort $(dir $(lib_sources)))
 
 $(O)/lib/$(soname): $(libgmpuser) $(lib_maps)
 	$(call quiet,LD)$(CC) $(CFLAGS) -shared -pthread -Wl,-soname,$(soname) \
-		-Wl,-z,now,-z,nodelete,-z,noexecstack,-Bsymbolic-functions \
+		-Wl,-z,now,-z,nodelete,-z,noexecstack,-Bsymbolic-functions,--build-id \
 		$(lib_maps:%=-Wl,--version-script=%) $(LDFLAGS) -o $@ \
 		-Wl,--whole-archive $< -Wl,--no-whole-archive $(ldlibs-userlib)
 

@@ -5,5 +5,5 @@ tool_libs += $(gmpctl_libs)
 
 cflags-tools/gmpctl = -DGMPCTL_VERSION='"$(VERSION)"' -Iuserlib \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(gmpctl_libs)))
-# The C++ library has the demangler.
-ldlibs-tools/gmpctl = $(shell pkg-config --libs $(gmpctl_libs)) -l:libstdc++.so.6
+# The C++ support library has the demangler.
+ldlibs-tools/gmpctl = $(shell pkg-config --libs $(gmpctl_libs)) -lsupc++
