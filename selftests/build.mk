@@ -21,11 +21,13 @@ $(foreach src,$(test_sources),$(call program,$(O)/$(basename $(src)), \
 $(foreach src,$(chaos_sources),$(call program,$(O)/$(basename $(src))-chaos, \
 	$(src) $(call test_helpers,$(src)),$(libgmpuser_chaos),chaos))
 
-# Debian ships the harness only inside the kernel's source.
+# Debian ships the harness only inside the kernel's source. Its 30 s for a test assume
+# hardware, and an emulated CPU under KASAN is far slower.
 harness := $(O)/kselftest/kselftest_harness.h
 $(harness):
 	@mkdir -p $(@D) && src=$$(scripts/kernel source)/tools/testing/selftests && \
-		cp $$src/kselftest.h $$src/kselftest_harness.h $(@D)
+		cp $$src/kselftest.h $(@D) && \
+		sed '/define TEST_TIMEOUT_DEFAULT/s/30/90/' $$src/kselftest_harness.h >$@
 
 cflags-selftests += -isystem $(O)/kselftest -Iselftests -Iselftests/lib -Iuserlib
 selftest_files := $(wildcard selftests/*/*.c selftests/*/*.cc)

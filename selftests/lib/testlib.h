@@ -18,7 +18,7 @@ extern "C" {
 #define T_MSEC 1000000LL
 #define T_SEC  1000000000LL
 
-/* For what must happen: ample on a loaded host under emulation, yet within the harness's 30 s. */
+/* For what must happen: ample on a loaded host under emulation, yet within the harness's limit. */
 #define T_PATIENCE (20 * T_SEC)
 
 /* CLOCK_MONOTONIC, in nanoseconds. */
