@@ -64,7 +64,7 @@ program = $(eval $(call program_rule,$(1),$(2),$(3),$(4)))
 define program_rule
 $(1): $(call objects,$(2),$(4)) $(3)
 	$$(call quiet,LD)mkdir -p $$(@D) && $(if $(filter %.cc,$(2)),$$(CXX),$$(CC)) $$(CFLAGS) \
-		-pthread -Wl,-z,now,--build-id $$(LDFLAGS) -o $$@ $$^ $$(call local,ldlibs,$(firstword $(2))) -lm
+		-pthread -Wl,-z,now,--build-id,--as-needed $$(LDFLAGS) -o $$@ $$^ $$(call local,ldlibs,$(firstword $(2))) -lm
 endef
 
 # $(call programs_in,DIRECTORY): a name for each NAME.c and each NAME/ with sources
