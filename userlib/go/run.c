@@ -111,15 +111,18 @@ static int wait_for_all(int64_t deadline)
 
 static void procs_init(struct gmp_shared *shared)
 {
+	unsigned int nr_cpus;
 	cpu_set_t cpus;
 	int cpu = -1;
 
-	if (sched_getaffinity(0, sizeof(cpus), &cpus))
-		CPU_ZERO(&cpus);
+	nr_cpus = sched_getaffinity(0, sizeof(cpus), &cpus) ? 0 : (unsigned int)CPU_COUNT(&cpus);
 	for (unsigned int i = 0; i < gmp_rt.opts.procs; i++) {
 		struct gmp_p *p = &gmp_procs[i];
 
-		while (CPU_COUNT(&cpus) && (cpu = (cpu + 1) % CPU_SETSIZE, !CPU_ISSET(cpu, &cpus)))
+		/* With more Ps than CPUs, go round again. */
+		if (nr_cpus && i % nr_cpus == 0)
+			cpu = -1;
+		while (nr_cpus && (cpu++, !CPU_ISSET(cpu, &cpus)))
 			;
 		p->shared = &shared->p[i];
 		p->id = i;
