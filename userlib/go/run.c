@@ -109,6 +109,14 @@ static int wait_for_all(int64_t deadline)
 	}
 }
 
+/* The first of @cpus from @cpu on. There is one. */
+static int next_cpu(const cpu_set_t *cpus, int cpu)
+{
+	while (!CPU_ISSET(cpu, cpus))
+		cpu++;
+	return cpu;
+}
+
 static void procs_init(struct gmp_shared *shared)
 {
 	unsigned int nr_cpus;
@@ -120,10 +128,8 @@ static void procs_init(struct gmp_shared *shared)
 		struct gmp_p *p = &gmp_procs[i];
 
 		/* With more Ps than CPUs, go round again. */
-		if (nr_cpus && i % nr_cpus == 0)
-			cpu = -1;
-		while (nr_cpus && (cpu++, !CPU_ISSET(cpu, &cpus)))
-			;
+		if (nr_cpus)
+			cpu = next_cpu(&cpus, i % nr_cpus ? cpu + 1 : 0);
 		p->shared = &shared->p[i];
 		p->id = i;
 		p->cpu = cpu;
