@@ -79,6 +79,7 @@ TEST_F_TIMEOUT(scale, waiting_goroutines_are_small_and_outnumber_max_map_count, 
 	ASSERT_EQ(0, gmp_stop(GMP_FOREVER, NULL));
 	EXPECT_EQ(n, ran);
 	EXPECT_LT(resident(), 4 * MIB);
+	TH_LOG("%ld KiB after the stop", resident() / KIB);
 }
 
 static int wait_without_end(void *unused)
