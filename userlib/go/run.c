@@ -118,10 +118,13 @@ static int next_cpu(const cpu_set_t *cpus, int cpu)
 	return cpu;
 }
 
-/* The table has room for far more Ps than are used, and would be given huge pages of zeroes. */
-static void procs_keep_sparse(void)
+/*
+ * The table has room for far more Ps than are used. The first touch of any variable
+ * near it could be given a huge page of zeroes, so this cannot wait for gmp_start().
+ */
+[[gnu::constructor]] static void procs_keep_sparse(void)
 {
-	size_t mask = gmp_rt.page_size - 1, skip = -(uintptr_t)gmp_procs & mask;
+	size_t mask = (size_t)getpagesize() - 1, skip = -(uintptr_t)gmp_procs & mask;
 
 	gmp_sys(SYS_madvise, (char *)gmp_procs + skip, (sizeof(gmp_procs) - skip) & ~mask,
 		MADV_NOHUGEPAGE);
@@ -197,7 +200,6 @@ static int runtime_open(const struct gmp_opts *opts)
 	gmp_rt.started = 0;
 	gmp_rt.completed = 0;
 	shared->observe = gmp_sanitize_start() ? GMP_OBSERVE_SANITIZE : 0;
-	procs_keep_sparse();
 	procs_init(shared);
 	gmp_signals_start();
 
