@@ -7,6 +7,7 @@
 #include <alloca.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 
 #include "go/gotest.h"
 
@@ -72,14 +73,19 @@ static void start_a_crowd(void *how_many)
 TEST_F_TIMEOUT(scale, waiting_goroutines_are_small_and_outnumber_max_map_count, 200)
 {
 	long n = strtol(getenv("GMP_TEST_GOROUTINES") ?: "80000", NULL, 10);
+	long before;
 
+	/* Whether a small mapping gets a huge page depends on where it happens to lie. */
+	ASSERT_EQ(0, prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+	before = resident();
 	ASSERT_EQ(65530, t_read_num("/proc/sys/vm/max_map_count"));
 	START(.procs = 1, .max_threads = 1);
 	ASSERT_EQ(0, gmp_go(start_a_crowd, (void *)n));
 	ASSERT_EQ(0, gmp_stop(GMP_FOREVER, NULL));
 	EXPECT_EQ(n, ran);
-	EXPECT_LT(resident(), 4 * MIB);
-	TH_LOG("%ld KiB after the stop", resident() / KIB);
+	EXPECT_LT(resident() - before, 2 * MIB);
+	TH_LOG("%ld KiB left after the stop, and %ld before the start", (resident() - before) / KIB,
+	       before / KIB);
 }
 
 static int wait_without_end(void *unused)
