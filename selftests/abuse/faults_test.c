@@ -55,6 +55,7 @@ FIXTURE_SETUP(faults)
 	ASSERT_EQ(0, t_write("N", DEBUGFS "fail_page_alloc/ignore-gfp-wait"));
 	ASSERT_EQ(0, t_write("N", DEBUGFS "fail_page_alloc/ignore-gfp-highmem"));
 	ASSERT_EQ(0, t_write("0", DEBUGFS "fail_page_alloc/min-order"));
+	ASSERT_EQ(0, t_write("N", DEBUGFS "failslab/cache-filter"));
 	ASSERT_EQ(0, t_write("0", DEBUGFS "failslab/verbose"));
 	ASSERT_EQ(0, t_write("0", DEBUGFS "fail_page_alloc/verbose"));
 	ASSERT_EQ(0, t_write("0", DEBUGFS "fail_usercopy/verbose"));
@@ -70,7 +71,11 @@ static long stride(long usual)
 	return size_of_run("GMP_FAULT_STRIDE", usual);
 }
 
-/* @job calls arm(), and returns 0 or -errno; @undo follows a success. Returns how many failed. */
+/*
+ * @job calls arm(), and returns 0 or -errno; @undo follows a success. Returns how many failed.
+ * The allocators' own refills are numbered too, and differ from round to round, so one sweep
+ * meets some of a job's allocations twice and others not at all.
+ */
 static long fail_each(struct __test_metadata *_metadata, int (*job)(long nth), void (*undo)(void),
 		      long step)
 {
@@ -227,7 +232,16 @@ static int submit(long nth)
 
 TEST_F_TIMEOUT(faults, submitting, NO_LIMIT)
 {
-	EXPECT_GT(fail_each(_metadata, submit, close_ring, 1), 3);
+	fail_each(_metadata, submit, close_ring, 1);
+}
+
+/* With only the cache of Gs at fault the count is exact: the ioctl's argument, and four Gs. */
+TEST_F_TIMEOUT(faults, making_each_g, NO_LIMIT)
+{
+	ASSERT_EQ(0, t_write("99", DEBUGFS "fail_page_alloc/min-order"));
+	ASSERT_EQ(0, t_write("Y", DEBUGFS "failslab/cache-filter"));
+	ASSERT_EQ(0, t_write("1", "/sys/kernel/slab/gmp_ring_g/failslab"));
+	EXPECT_EQ(1 + 4, fail_each(_metadata, submit, close_ring, 1));
 }
 
 static void nothing(void *unused)
